@@ -1,0 +1,124 @@
+"""`import theano.x` gives symgraph's module x, or one that is put together from the table of old paths."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
+from typing import Any
+
+from . import left_out
+from .bundled_models import ModelsFinder
+from .paths import BEHIND_A_FUNCTION, SOURCES, TOP
+
+
+def install() -> None:
+    """Make `theano` and everything under it importable. Importing that package calls this."""
+    sys.meta_path[:0] = [TheanoFinder(), ModelsFinder()]
+    top = vars(sys.modules["theano"])
+    top["__getattr__"] = _from_symgraph
+    top["__dir__"] = lambda: dir(import_module("symgraph"))
+    for path in SOURCES:
+        if path != TOP and _joined("symgraph", path) in sys.modules:
+            module_at(path)
+    for path in filter(_exists, BEHIND_A_FUNCTION):
+        sys.modules[f"theano.{path}"] = module_at(path)
+
+
+class TheanoFinder:
+    """Answers for every module under `theano`, so that Python never loads one of symgraph's files a second time."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name.startswith("theano.") and _exists(name.removeprefix("theano.")):
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Let Python make a blank module: it would overwrite the `__spec__` of one that we handed it."""
+
+    def exec_module(self, blank: ModuleType) -> None:
+        sys.modules[blank.__name__] = module_at(blank.__name__.removeprefix("theano."))
+
+
+@cache
+def module_at(path: str) -> ModuleType:
+    """The module that `theano.<path>` names."""
+    if _is_ours(path):
+        module = import_module(f"symgraph.{path}")
+        if path not in SOURCES:
+            return module
+    else:
+        module = module_from_spec(ModuleSpec(f"theano.{path}", None, is_package=True))
+    own_lookup = vars(module).get("__getattr__")
+
+    def lookup(attribute: str) -> Any:
+        if own_lookup:
+            try:
+                return own_lookup(attribute)
+            except AttributeError:
+                pass
+        return old_name(module.__name__, attribute)
+
+    vars(module)["__getattr__"] = lookup
+    return module
+
+
+def old_name(module_name: str, attribute: str) -> Any:
+    """What Theano kept under this name in that module; AttributeError if symgraph has nothing for it."""
+    root, _, path = module_name.partition(".")
+    if attribute == "__all__" and root == "theano":
+        return [name for source in SOURCES.get(path, ()) for name in _offered(source)]
+    if not attribute.startswith("__"):
+        child = _joined(path, attribute)
+        if child not in BEHIND_A_FUNCTION and _exists(child):
+            return module_at(child)
+        if left_out.reason(path):
+            return left_out.stand_in(path, attribute)
+        for source in SOURCES.get(path, ()):
+            source_path, _, names = source.partition(":")
+            if not names or attribute in names.split():
+                try:
+                    return getattr(import_module(_joined("symgraph", source_path)), attribute)
+                except AttributeError:
+                    continue
+    raise AttributeError(f"module {module_name!r} has no attribute {attribute!r}")
+
+
+def _from_symgraph(attribute: str) -> Any:
+    if attribute == "__all__":
+        return _offered(TOP)
+    symgraph = import_module("symgraph")
+    if not attribute.startswith("__") and hasattr(symgraph, attribute):
+        return getattr(symgraph, attribute)
+    return old_name("theano", attribute)
+
+
+def _offered(source: str) -> list[str]:
+    """The names that a source gives to `from ... import *`."""
+    source_path, _, names = source.partition(":")
+    if names:
+        return names.split()
+    members = vars(import_module(_joined("symgraph", source_path)))
+    return [name for name in members.get("__all__", members) if not name.startswith("_")]
+
+
+def _exists(path: str) -> bool:
+    parent, _, leaf = path.rpartition(".")
+    if left_out.reason(parent):
+        return leaf in left_out.SUBMODULES
+    return path in SOURCES or path in left_out.REASONS or _is_ours(path)
+
+
+@cache
+def _is_ours(path: str) -> bool:
+    """Whether symgraph has a module of its own at this path."""
+    parent = path.rpartition(".")[0]
+    if parent and not (_is_ours(parent) and hasattr(import_module(f"symgraph.{parent}"), "__path__")):
+        return False
+    return find_spec(f"symgraph.{path}") is not None
+
+
+def _joined(parent: str, child: str) -> str:
+    return ".".join(filter(None, (parent, child)))

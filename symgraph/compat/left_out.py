@@ -1,0 +1,51 @@
+"""The parts of Theano that symgraph leaves out. They import and answer probes, and refuse when they are used."""
+
+from typing import Any, NoReturn
+
+NO_GPU = "symgraph runs on the CPU and has no GPU back end; use the function of the same purpose in theano.tensor"
+
+REASONS = {
+    "gpuarray": NO_GPU,
+    "sandbox.cuda": NO_GPU,
+    "sandbox.gpuarray": NO_GPU,
+    "sparse": "symgraph has no sparse matrices; convert with .toarray() and use theano.tensor",
+    "typed_list": "symgraph has no typed lists; use a Python list of variables",
+    "d3viz": "symgraph has no interactive graph viewer; use theano.printing.pydotprint",
+}
+SUBMODULES = {"basic", "basic_ops", "blas", "dnn", "type", "var"}
+
+
+class Unavailable:
+    """The answer to "is cuDNN there?", which programs call, and then read a message from."""
+
+    msg = NO_GPU
+
+    def __call__(self, *arguments: Any) -> bool:
+        return False
+
+
+PROBES = {
+    "cuda_available": False,
+    "cuda_enabled": False,
+    "dnn_available": Unavailable(),
+    "dnn_present": Unavailable(),
+    "enable_sparse": False,
+    "pygpu": None,
+    "pygpu_activated": False,
+}
+
+
+def reason(path: str) -> str | None:
+    """Why the module at this path under `theano` is left out, if it is."""
+    return next((why for root, why in REASONS.items() if f"{path}.".startswith(f"{root}.")), None)
+
+
+def stand_in(path: str, name: str) -> Any:
+    """A probe's answer, or a class that may be imported, subclassed and tested for, but never called."""
+    if name in PROBES:
+        return PROBES[name]
+
+    def refuse(cls: type, *arguments: Any, **options: Any) -> NoReturn:
+        raise NotImplementedError(f"theano.{path}.{name} is left out: {reason(path)}.")
+
+    return type(name, (), {"__new__": refuse, "__module__": f"theano.{path}"})
