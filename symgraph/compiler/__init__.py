@@ -1,0 +1,1 @@
+"""From a user's graph to a table of kernel calls: rewrite, fuse, lower, plan memory, run."""

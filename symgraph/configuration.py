@@ -1,0 +1,141 @@
+"""`config`: Theano's settings, read from `.theanorc` files and `THEANO_FLAGS`."""
+
+import configparser
+import contextlib
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+# The settings that change what symgraph does. The first choice is the default.
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "floatX": ("float64", "float32", "float16"),
+    "on_unused_input": ("raise", "warn", "ignore"),
+    "compute_test_value": ("off", "ignore", "warn", "raise", "pdb"),
+    "warn_float64": ("ignore", "warn", "raise", "pdb"),
+    "profile": (False, True),
+    "NanGuardMode.nan_is_error": (True, False),
+    "NanGuardMode.inf_is_error": (True, False),
+    "NanGuardMode.big_is_error": (True, False),
+}
+FREE_FORM: dict[str, Any] = {"mode": "Mode", "device": "cpu", "unittests.rseed": "666"}
+
+# Settings for Theano's C compiler, GPU and optimiser: programs read and set them, and nothing here depends on them.
+INERT: dict[str, Any] = {
+    **dict.fromkeys(["cxx", "compiledir", "base_compiledir", "compiledir_format", "contexts", "init_gpu_device"], ""),
+    **dict.fromkeys(["optimizer_including", "optimizer_excluding", "optimizer_requiring", "blas.ldflags"], ""),
+    **dict.fromkeys(["openmp", "force_device", "optimizer_verbose", "profile_memory", "profile_optimizer"], False),
+    **dict.fromkeys(["print_test_value", "nocleanup", "reoptimize_unpickled_function"], False),
+    **dict.fromkeys(["allow_gc", "check_input", "print_active_device", "unpickle_function"], True),
+    "optimizer": "o4",
+    "linker": "cvm",
+    "cast_policy": "custom",
+    "int_division": "int",
+    "deterministic": "default",
+    "exception_verbosity": "low",
+    "on_opt_error": "warn",
+    "on_shape_error": "warn",
+    "assert_no_cpu_op": "ignore",
+    "compute_test_value_opt": "off",
+    "openmp_elemwise_minsize": 200000,
+}
+# Any option of these sections is inert too.
+INERT_SECTIONS = {
+    *("blas", "cmodule", "compile", "cuda", "cublas", "DebugMode", "dnn", "experimental", "gcc", "gpu", "gpuarray"),
+    *("lib", "magma", "metaopt", "NanGuardMode", "numpy", "nvcc", "optdb", "profiling", "pycuda", "scan", "tensor"),
+    *("traceback", "unittests", "vm", "warn"),
+}
+
+
+class Settings:
+    """The settings whose names start with a prefix, as attributes."""
+
+    def __init__(self, values: dict[str, Any], prefix: str = "") -> None:
+        self.__dict__.update(_values=values, _prefix=prefix)
+
+    def __getattr__(self, option: str) -> Any:
+        if option.startswith("_"):
+            raise AttributeError(option)
+        name = self._prefix + option
+        if name in self._values:
+            return self._values[name]
+        if name in INERT_SECTIONS or name == "dnn.conv":
+            return Settings(self._values, name + ".")
+        if self._prefix:
+            return False
+        raise AttributeError(f"there is no setting called {name!r}")
+
+    def __setattr__(self, option: str, value: Any) -> None:
+        name = self._prefix + option
+        if name == "device":
+            raise ValueError("`device` cannot be changed after import: symgraph runs on the CPU")
+        self._values[name] = _checked(name, value)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name} = {value}" for name, value in self._values.items() if name.startswith(self._prefix))
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in CHOICES:
+        return value
+    choices = CHOICES[name]
+    if isinstance(choices[0], bool):
+        value = configparser.ConfigParser.BOOLEAN_STATES.get(str(value).lower(), value)
+    if value not in choices:
+        raise ValueError(f"{value!r} is not a valid value for the setting {name}: choose from {choices}")
+    return choices[choices.index(value)]
+
+
+def _from_files() -> Iterator[tuple[str, str]]:
+    paths = os.environ.get("THEANORC", os.pathsep.join(["~/.theanorc", "~/.theanorc.txt"]))
+    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=("#", ";"))
+    parser.read(map(os.path.expanduser, paths.split(os.pathsep)), encoding="utf-8-sig")
+    # Option names in these files ignore letter case.
+    spellings = {name.lower(): name for name in (*CHOICES, *FREE_FORM, *INERT)}
+    for section in parser.sections():
+        for option, value in parser.items(section):
+            name = option if section.lower() == "global" else f"{section}.{option}"
+            yield spellings.get(name.lower(), name), value
+
+
+def _from_flags() -> Iterator[tuple[str, str]]:
+    flags = shlex.shlex(os.environ.get("THEANO_FLAGS", ""), posix=True)
+    flags.whitespace, flags.whitespace_split, flags.commenters, flags.escape = ",", True, "", ""
+    for flag in filter(str.strip, flags):
+        name, equals, value = flag.partition("=")
+        if equals:
+            yield name.strip(), value.strip()
+        else:
+            warnings.warn(f"THEANO_FLAGS: {flag!r} has no value and is ignored", stacklevel=1)
+
+
+def _load() -> Settings:
+    values = {**{name: choices[0] for name, choices in CHOICES.items()}, **FREE_FORM, **INERT}
+    for name, value in dict([*_from_files(), *_from_flags()]).items():
+        if name in values or name.partition(".")[0] in INERT_SECTIONS:
+            values[name] = _checked(name, value)
+        else:
+            warnings.warn(f"the Theano setting {name!r} is unknown and is ignored", stacklevel=1)
+    if values["device"] != "cpu":
+        print(f"symgraph: device={values['device']} was asked for; this program runs on the CPU.", file=sys.stderr)
+        values["device"] = "cpu"
+    return Settings(values)
+
+
+config = _load()
+
+
+@contextlib.contextmanager
+def change_flags(flags: Any = (), /, **more: Any) -> Iterator[None]:
+    """Change settings for the length of a `with` block, or of a decorated function."""
+    changes = dict(flags, **more)
+    before = {name: getattr(config, name, False) for name in changes}
+    try:
+        for name, value in changes.items():
+            setattr(config, name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(config, name, value)

@@ -1,0 +1,1 @@
+"""`function`: the boundary between a graph and a Python call."""

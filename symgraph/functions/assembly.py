@@ -1,0 +1,158 @@
+"""Turn `function`'s arguments into one closed graph: apply givens, collect updates, and check the inputs."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from ..compiler.stabilise import Computation, stabilise
+from ..configuration import config
+from ..graph.errors import MissingInputError, UnusedInputError
+from ..graph.interpreter import sketch
+from ..graph.nodes import Constant, Variable
+from ..graph.order import postorder
+from ..graph.shared import SharedVariable
+from ..graph.tensors import TensorVariable
+from ..graph.traversal import ancestors, pairs, replacements
+from ..ops.shapes import as_tensor
+
+
+def assemble(
+    inputs: Sequence[Any],
+    outputs: Sequence[Any],
+    updates: Any = None,
+    givens: Any = None,
+    no_default_updates: Any = False,
+    on_unused_input: str | None = None,
+    strict: bool = True,
+) -> Computation:
+    _check_inputs(inputs)
+    given = replacements(givens, strict, "givens")
+    if replaced := [v for v in inputs if v in given]:
+        raise RuntimeError(
+            f"{replaced[0]} is an input, so givens cannot replace it: list its replacement's inputs instead."
+        )
+    new_values = _checked_updates(updates)
+
+    # Inputs become new variables, which cuts off whatever computed them.
+    twins = {v: v.clone() for v in inputs}
+
+    def parents(v: Any) -> list[Any]:
+        return [] if v in twins else [given[v]] if v in given else v.owner.inputs if v.owner else []
+
+    def parents_and_default_update(v: Any) -> list[Any]:
+        if isinstance(v, SharedVariable) and v not in given and v not in new_values and _fires(v, no_default_updates):
+            new_values[v] = _checked_update(v, v.default_update)  # type: ignore[attr-defined]
+            return [new_values[v]]
+        return parents(v)
+
+    reached = postorder([*outputs, *new_values.values()], parents_and_default_update)
+    _check_all_used(inputs, set(reached), on_unused_input or config.on_unused_input)
+
+    roots = [*outputs, *new_values.values()]
+    for v in postorder(roots, parents):
+        if v in given:
+            # A replacement may be built on the variable that it replaces, which there stands for itself.
+            twins[v] = twins.get(given[v], given[v])
+        elif v.owner and v not in twins:
+            node = v.owner.clone_with_new_inputs([twins.get(x, x) for x in v.owner.inputs], strict)
+            twins.update(
+                (old, new) for old, new in zip(v.owner.outputs, node.outputs) if old not in twins and old not in given
+            )
+
+    computation = stabilise(
+        Computation([twins[v] for v in inputs], [], [twins.get(v, v) for v in roots], list(new_values))
+    )
+    leaves = [v for v in ancestors(computation.results) if v.owner is None and not isinstance(v, Constant)]
+    computation.shared.extend(dict.fromkeys([*(v for v in leaves if isinstance(v, SharedVariable)), *new_values]))
+    _check_none_missing(computation, leaves)
+    return computation
+
+
+def _fires(variable: Any, no_default_updates: Any) -> bool:
+    if getattr(variable, "default_update", None) is None or no_default_updates is True:
+        return False
+    return not no_default_updates or variable not in no_default_updates
+
+
+def _check_inputs(inputs: Sequence[Any]) -> None:
+    for v in inputs:
+        if isinstance(v, SharedVariable):
+            raise TypeError(
+                f"Cannot use the shared variable {v} as an explicit input: substitute another for it with givens."
+            )
+        if not isinstance(v, Variable) or isinstance(v, Constant):
+            raise TypeError(f"A function's inputs must be symbolic variables, not {v!r:.80}.")
+    if len(set(inputs)) < len(inputs):
+        repeated = next(v for position, v in enumerate(inputs) if v in inputs[:position])
+        raise UnusedInputError(f"Variable {repeated} is used twice in the inputs of the function.")
+
+
+def _check_all_used(inputs: Sequence[Any], reached: set[Any], policy: str) -> None:
+    if policy not in ("raise", "warn", "ignore"):
+        raise ValueError(f"on_unused_input must be 'raise', 'warn' or 'ignore', not {policy!r}.")
+    for position, v in enumerate(inputs):
+        if v not in reached and policy != "ignore":
+            message = f"Input {position} ({v}) is not needed to compute the outputs. Allow that with on_unused_input='ignore'."
+            if policy == "raise":
+                raise UnusedInputError(message)
+            warnings.warn(message, stacklevel=4)
+
+
+def _check_none_missing(computation: Computation, leaves: list[Any]) -> None:
+    available = {*computation.inputs, *computation.shared}
+    for v in leaves:
+        if v not in available:
+            reader = next((f", read at {node.origin}" for node in computation.toposort() if v in node.inputs), "")
+            raise MissingInputError(
+                f"{v} has no value: add it to the inputs or givens. It is declared at {v.origin}{reader}"
+            )
+
+
+def _checked_updates(updates: Any) -> dict[Any, Any]:
+    checked: dict[Any, Any] = {}
+    for target, value in pairs(updates, "updates"):
+        if not isinstance(target, SharedVariable):
+            raise TypeError(f"The target of an update must be a shared variable, not {target!r:.80}.")
+        if target in checked:
+            raise ValueError(f"The shared variable {target} already has an update expression.")
+        checked[target] = _checked_update(target, value)
+    return checked
+
+
+def _checked_update(target: Any, value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        value = as_tensor(value)
+    try:
+        return target.type.filter_variable(value, allow_convert=False)
+    except TypeError:
+        found = getattr(value, "type", f"{value!r:.80}")
+        message = (
+            f"An update must have the same type as its shared variable: {target} is {target.type}, its update {found}."
+        )
+        if isinstance(value, TensorVariable) and isinstance(target, TensorVariable):
+            if value.dtype != target.dtype:
+                message += f"\n{_entry_of_dtype(value)}\nMake that {target.dtype}, or cast the update with .astype()."
+            elif value.ndim == target.ndim:
+                message += " Match the broadcast patterns with T.patternbroadcast."
+        raise TypeError(message) from None
+
+
+def _entry_of_dtype(value: Any) -> str:
+    """Say where the expression first took on its dtype."""
+
+    def same_dtype(variables: Sequence[Any]) -> list[Any]:
+        return [v for v in variables if getattr(v, "dtype", None) == value.dtype]
+
+    nodes = postorder(
+        [value.owner] if value.owner else [], lambda n: [v.owner for v in same_dtype(n.inputs) if v.owner]
+    )
+    for node in nodes:
+        wide = same_dtype(node.inputs)
+        if len(wide) < len(node.inputs[: getattr(node.op, "arrays", None)]):
+            if not wide:
+                operands = " and ".join(f"{sketch(v)} ({getattr(v, 'dtype', v.type)})" for v in node.inputs)
+                return f"{value.dtype} came from {node.op} of {operands} at {node.origin}"
+            source = same_dtype(ancestors(wide[:1]))[0]
+            declared = f" (declared at {source.origin})" if source.origin else ""
+            return f"{value.dtype} came in with {sketch(source)}{declared} at {node.origin}"
+    return f"{sketch(value)} is {value.dtype} throughout."

@@ -1,0 +1,231 @@
+"""`function`, `In` and `Out`: binding and checking arguments, and shaping results."""
+
+import copy
+import functools
+import operator
+import types
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..compiler.stabilise import Computation
+from ..graph.errors import users_line
+from ..graph.nodes import Variable
+from ..graph.shared import SharedVariable
+from ..graph.tensors import TensorType
+from ..graph.traversal import substitute
+from ..ops.shapes import as_tensor
+from .assembly import assemble
+from .modes import FAST_COMPILE, Mode, get_mode
+
+
+@dataclass
+class In:
+    """An input, with its keyword, its default `value`, and an `update` for that default."""
+
+    variable: Any
+    name: str | None = None
+    value: Any = None
+    update: Any = None
+    mutable: bool | None = None  # Arguments are never written to, nor returned, so this and `borrow` change nothing.
+    strict: bool = False
+    allow_downcast: bool | None = None
+    autoname: bool = True
+    implicit: bool | None = None
+    borrow: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.name is None and self.autoname:
+            self.name = getattr(self.variable, "name", None)
+
+
+@dataclass
+class Out:
+    variable: Any
+    borrow: bool = False
+
+
+def function(
+    inputs: Sequence[Any],
+    outputs: Any = None,
+    mode: Any = None,
+    updates: Any = None,
+    givens: Any = None,
+    no_default_updates: Any = False,
+    accept_inplace: bool = False,
+    name: str | None = None,
+    rebuild_strict: bool = True,
+    allow_input_downcast: bool | None = None,
+    profile: Any = None,
+    on_unused_input: str | None = None,
+) -> "Function":
+    """Compile a callable that computes `outputs` from `inputs`, and then applies `updates` to shared variables."""
+    if not isinstance(inputs, (list, tuple)):
+        raise TypeError("A function's inputs must be in a list, even when there is only one.")
+    parameters = [v if isinstance(v, In) else In(v, allow_downcast=allow_input_downcast) for v in inputs]
+    form: Any
+    if isinstance(outputs, Mapping):
+        form, listed = list(outputs), list(outputs.values())
+    elif outputs is None or isinstance(outputs, (list, tuple)):
+        form, listed = list, list(outputs or ())
+    else:
+        form, listed = None, [outputs]
+    listed = [v.variable if isinstance(v, Out) else v for v in listed]
+    if bad := [v for v in listed if not isinstance(v, Variable)]:
+        raise TypeError(f"A function's outputs must be symbolic variables, not {bad[0]!r:.80}.")
+    listed += [p.variable.type.filter_variable(as_tensor(p.update)) for p in parameters if p.update is not None]
+    variables = [p.variable for p in parameters]
+    computation = assemble(variables, listed, updates, givens, no_default_updates, on_unused_input, rebuild_strict)
+    return Function(parameters, form, computation, get_mode(mode), name, profile)
+
+
+class Function:
+    """A compiled function. `form` is None for a single output, `list`, or the keys of a dict."""
+
+    trust_input = False  # Programs set this for speed; checking is cheap, and kernels need it.
+
+    def __init__(self, parameters: list[In], form: Any, computation: Computation, mode: Mode, name: Any, profile: Any):
+        self.parameters = [replace(p, value=_default(p)) for p in parameters]
+        self.form, self.computation, self.mode, self.name, self.profile = form, computation, mode, name, profile
+        self.fn = mode.executor(computation)
+        self._converters = [_converter(p) for p in parameters]
+        self._stateful = [p for p in self.parameters if p.update is not None]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != len(self._converters):
+            args = self._bind(args, kwargs)
+        try:
+            values = list(map(operator.call, self._converters, args))
+        except (TypeError, ValueError, OverflowError):
+            values = self._convert_one_by_one(args)
+        results = self.fn(values)
+        if self._stateful:
+            for parameter in reversed(self._stateful):
+                parameter.value = results.pop()
+        return results[0] if self.form is None else results if self.form is list else dict(zip(self.form, results))
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        if len(args) > len(self.parameters):
+            raise TypeError(f"Too many arguments: {self} takes {len(self.parameters)}, and got {len(args)}.")
+        bound = dict(enumerate(args))
+        for keyword, value in kwargs.items():
+            position = self._position(keyword)
+            if position in bound:
+                raise TypeError(f"Multiple values for the input {keyword}.")
+            bound[position] = value
+        for position, parameter in enumerate(self.parameters):
+            if position not in bound:
+                if parameter.value is None:
+                    raise TypeError(f"Missing required input: {parameter.name or parameter.variable}.")
+                bound[position] = self[position]
+        return tuple(bound[position] for position in range(len(bound)))
+
+    def _position(self, key: Any) -> int:
+        found = [i for i, p in enumerate(self.parameters) if key in (i, p.name, p.variable)]
+        if len(found) != 1:
+            raise TypeError(
+                f"{'Ambiguous' if found else 'Unknown'} input: {key}. {self} takes {[p.name for p in self.parameters]}."
+            )
+        return found[0]
+
+    def _convert_one_by_one(self, args: tuple[Any, ...]) -> list[Any]:
+        values = []
+        for position, (p, argument) in enumerate(zip(self.parameters, args)):
+            try:
+                values.append(p.variable.type.filter(argument, p.strict, p.allow_downcast))
+            except (TypeError, ValueError) as error:
+                raise type(error)(
+                    f"Bad input argument {position} ({p.name or p.variable}) to {self}. {error}\n"
+                    f"The input is declared at {p.variable.origin}\nThe call is at {users_line()}"
+                ) from None
+        return values
+
+    def __getitem__(self, key: Any) -> Any:
+        """An input's default value."""
+        value = self.parameters[self._position(key)].value
+        return value.get_value(borrow=True) if isinstance(value, SharedVariable) else value
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        parameter = self.parameters[self._position(key)]
+        parameter.value = _default(replace(parameter, value=value))
+
+    value = property(lambda self: self)
+
+    @property
+    def maker(self) -> Any:
+        outputs = [Out(v) for v in self.computation.outputs]
+        return types.SimpleNamespace(fgraph=self.computation, inputs=self.parameters, outputs=outputs, mode=self.mode)
+
+    def get_shared(self) -> list[Any]:
+        return list(self.computation.shared)
+
+    def free(self) -> None:
+        """Release scratch memory."""
+        self.fn = self.mode.executor(self.computation)
+
+    def copy(
+        self,
+        share_memory: bool = False,
+        swap: Any = None,
+        delete_updates: bool = False,
+        name: Any = None,
+        profile: Any = None,
+    ) -> "Function":
+        """The same function, with the shared variables in `swap` replaced, or without its updates."""
+        old, swap = self.computation, dict(swap or {})
+        for before, after in swap.items():
+            if before not in old.shared:
+                raise ValueError(f"Cannot swap {before}: it is not a shared variable of {self}.")
+            if not isinstance(after, SharedVariable) or after.type != before.type:
+                raise TypeError(
+                    f"Cannot swap {before} for {after}: that needs a shared variable of type {before.type}."
+                )
+        results = substitute(old.outputs if delete_updates else old.results, swap)
+        split = len(old.outputs)
+        updates = list(zip([swap.get(v, v) for v in old.updated], results[split:]))
+        new = assemble(old.inputs, results[:split], updates, no_default_updates=True, on_unused_input="ignore")
+        return Function(self.parameters, self.form, new, self.mode, name or self.name, profile)
+
+    def __copy__(self) -> "Function":
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self.parameters, self.form, self.computation, self.mode, self.name, bool(self.profile))
+
+    def __repr__(self) -> str:
+        return f"the function {self.name}" if self.name else "the function"
+
+
+def _default(parameter: In) -> Any:
+    if parameter.value is None or isinstance(parameter.value, SharedVariable):
+        return parameter.value
+    return copy.deepcopy(parameter.variable.type.filter(parameter.value, parameter.strict, parameter.allow_downcast))
+
+
+def _converter(parameter: In) -> Callable[[Any], Any]:
+    kind = parameter.variable.type
+    check = functools.partial(kind.filter, strict=parameter.strict, allow_downcast=parameter.allow_downcast)
+    if not isinstance(kind, TensorType) or parameter.strict or True in kind.broadcastable:
+        return check
+    # Shortcuts for the usual arguments: an array that is already right, and a Python number.
+    dtype, ndim, array, ndarray = kind.numpy_dtype, kind.ndim, np.array, np.ndarray
+    if ndim:
+        return lambda value: (
+            value if type(value) is ndarray and value.dtype is dtype and value.ndim == ndim else check(value)
+        )
+    number = int if dtype.kind in "iu" else float if _takes_any_float(kind, check) else None
+    return lambda value: array(value, dtype) if type(value) is number else check(value)
+
+
+def _takes_any_float(kind: TensorType, check: Callable[[Any], Any]) -> bool:
+    try:
+        return kind.numpy_dtype.kind == "f" and check(0.1) is not None
+    except TypeError:
+        return False
+
+
+def evaluate(variable: Any, values: Mapping[Any, Any]) -> Any:
+    """`Variable.eval`. It interprets, since most expressions that are evaluated this way are evaluated once."""
+    return function(list(values), variable, mode=FAST_COMPILE)(*values.values())

@@ -1,0 +1,164 @@
+"""Evaluate a graph one node at a time with each op's `perform`: the reference that compiled code must match."""
+
+import contextlib
+import contextvars
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..configuration import config
+from .nodes import Apply, Constant
+from .shared import SharedVariable
+from .sizes import Shape
+from .tensors import TensorVariable
+from .traversal import toposort
+
+# While this is set, it is called after every node, those of loop bodies too, with the node's input and output values.
+observer: contextvars.ContextVar[Callable[[Apply, list[Any], list[Any]], None] | None]
+observer = contextvars.ContextVar("observer", default=None)
+_internal = contextvars.ContextVar("building_internally", default=False)
+
+
+class Interpreter:
+    """A function from the values of `inputs` to the values of `outputs`, which may be views of them."""
+
+    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        self.inputs, self.outputs = list(inputs), list(outputs)
+        read = [v for node in toposort(outputs, set(inputs)) for v in node.inputs] + self.outputs
+        self.readers = Counter(read)
+        self.constants = {v: v.data for v in read if isinstance(v, Constant)}
+
+    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
+        values = {**self.constants, **dict(zip(self.inputs, arguments))}
+        readers, done = self.readers.copy(), set()
+        pending = [v.owner for v in reversed(self.outputs) if v not in values]
+        with np.errstate(all="ignore"):
+            while pending:
+                node = pending.pop()
+                if node in done:
+                    continue
+                if missing := [v.owner for v in reversed(_needed_now(node, values)) if v not in values]:
+                    pending += [node, *missing]
+                    continue
+                for output, result in zip(node.outputs, run_node(node, [values.get(v) for v in node.inputs])):
+                    values.setdefault(output, result)
+                done.add(node)
+                for v in node.inputs:
+                    readers[v] -= 1
+                    if not readers[v]:
+                        values.pop(v, None)
+        return [values[v] for v in self.outputs]
+
+
+def _needed_now(node: Apply, values: dict[Any, Any]) -> list[Any]:
+    """A lazy op says which inputs it needs once its first is known. It gets None for any that was not computed."""
+    if not hasattr(node.op, "needed_inputs"):
+        return node.inputs
+    return node.op.needed_inputs(node, values[node.inputs[0]]) if node.inputs[0] in values else node.inputs[:1]
+
+
+class _ActualSizes:
+    def __init__(self, node: Apply, values: list[Any]) -> None:
+        self.values = dict(zip(node.inputs, values))
+
+    def shape(self, variable: Any) -> Shape:
+        return self.values[variable].shape
+
+    def value(self, integer_scalar: Any) -> int:
+        return int(self.values[integer_scalar])
+
+    def require(self, condition: Any, problem: str, error: type[Exception] = ValueError) -> None:
+        if not condition:
+            raise error(problem + ".")
+
+
+def run_node(node: Apply, inputs: list[Any]) -> list[Any]:
+    """The node's results. An error gets the node's description and the user's line added to it."""
+    storage: list[list[Any]] = [[None] for _ in node.outputs]
+    try:
+        if is_built_in(node.op):
+            node.op.shapes(_ActualSizes(node, inputs), *node.inputs)
+            node.op.perform(node, inputs, storage)
+            results = [cell[0] for cell in storage]
+        else:
+            # An op that declares that it destroys an input gets a copy.
+            destroyed = {position for listed in getattr(node.op, "destroy_map", {}).values() for position in listed}
+            node.op.perform(node, [np.array(v) if i in destroyed else v for i, v in enumerate(inputs)], storage)
+            results = [_users_result(output, cell[0]) for output, cell in zip(node.outputs, storage)]
+    except Exception as error:
+        if len(error.args) == 1 and isinstance(error.args[0], str) and type(error).__str__ is Exception.__str__:
+            error.args = (f"{error.args[0]}\n{describe(node, inputs)}",)
+        else:
+            error.add_note(describe(node, inputs))
+        raise
+    if watch := observer.get():
+        watch(node, inputs, results)
+    return results
+
+
+def is_built_in(op: Any) -> bool:
+    return hasattr(op, "pullback")
+
+
+def _users_result(output: Any, result: Any) -> Any:
+    if result is None and isinstance(output, TensorVariable):
+        raise TypeError(f"perform did not store a value in output_storage[{output.index}][0].")
+    return output.type.filter(result, allow_downcast=True) if isinstance(output, TensorVariable) else result
+
+
+def describe(node: Apply, inputs: Sequence[Any]) -> str:
+    lines = [f"In {node.op}, built at {node.origin}"]
+    for position, (variable, value) in enumerate(zip(node.inputs, inputs)):
+        shape = getattr(value, "shape", None)
+        found = f"value {value}" if shape == () else f"shape {shape}"
+        lines.append(f"  input {position}: {sketch(variable)}, {variable.type}, {found}")
+    return "\n".join(lines)
+
+
+def sketch(variable: Any, depth: int = 3) -> str:
+    """A variable's name, or else the top of its expression."""
+    if variable.name or not variable.owner:
+        return str(variable)
+    op = variable.owner.op
+    operands = variable.owner.inputs[: getattr(op, "arrays", None)][:3]
+    inner = ", ".join(sketch(v, depth - 1) for v in operands) if depth else "..."
+    return f"{getattr(op, 'name', None) or type(op).__name__}({inner})"
+
+
+def get_test_value(variable: Any) -> Any:
+    if isinstance(variable, Constant):
+        return variable.data
+    if isinstance(variable, SharedVariable):
+        return variable.container.value
+    if not hasattr(variable.tag, "test_value"):
+        raise AttributeError(f"{sketch(variable)} has no test value: set its tag.test_value.")
+    return variable.type.filter(variable.tag.test_value)
+
+
+@contextlib.contextmanager
+def internal_graphs() -> Iterator[None]:
+    """Build nodes without test values, as the library does for graphs of its own."""
+    token = _internal.set(True)
+    try:
+        yield
+    finally:
+        _internal.reset(token)
+
+
+def compute_test_values(node: Apply) -> None:
+    if _internal.get():
+        return
+    try:
+        inputs = [get_test_value(v) for v in node.inputs]
+    except AttributeError as missing:
+        if config.compute_test_value == "warn":
+            warnings.warn(f"Cannot compute a test value for {node.op}: {missing}", stacklevel=3)
+        elif config.compute_test_value != "ignore":
+            raise ValueError(f"Cannot compute a test value for {node.op}: {missing}") from None
+        return
+    with np.errstate(all="ignore"):
+        for output, result in zip(node.outputs, run_node(node, inputs)):
+            output.tag.test_value = result

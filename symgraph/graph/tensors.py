@@ -1,0 +1,176 @@
+"""Tensor types and variables, and Theano's rules for the dtypes of Python numbers."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..configuration import config
+from .errors import AsTensorError
+from .nodes import Constant, Type, Variable
+
+SIGNED = ("int8", "int16", "int32", "int64")
+UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
+FLOATS = ("float16", "float32", "float64")
+DISCRETE = ("bool", *SIGNED, *UNSIGNED)
+_NAMES = {np.dtype(name): name for name in (*DISCRETE, *FLOATS)}
+_RANKS = {(): "scalar", (False,): "vector", (False, False): "matrix", (True, False): "row", (False, True): "col"}
+
+
+def dtype_name(dtype: Any) -> str:
+    found = np.dtype(config.floatX if isinstance(dtype, str) and dtype == "floatX" else dtype)
+    if found not in _NAMES:
+        found = found.newbyteorder("=")
+    if found not in _NAMES:
+        reason = "symgraph has no complex numbers" if found.kind == "c" else "tensors hold booleans, integers or floats"
+        raise TypeError(f"the dtype {found} is not supported: {reason}")
+    return _NAMES[found]
+
+
+@functools.cache
+def upcast(*dtypes: Any) -> str:
+    return dtype_name(np.result_type(*dtypes))
+
+
+class TensorType(Type):
+    """Arrays of one dtype and rank. An axis marked broadcastable has length 1, and only such an axis stretches."""
+
+    def __init__(self, dtype: Any, broadcastable: Iterable[Any], name: str | None = None) -> None:
+        self.dtype = dtype_name(dtype)
+        self.broadcastable = tuple(map(bool, broadcastable))
+        self.name = name
+
+    ndim = property(lambda self: len(self.broadcastable))
+    numpy_dtype = property(lambda self: np.dtype(self.dtype))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TensorType) and self.dtype == other.dtype and self.broadcastable == other.broadcastable
+
+    def __hash__(self) -> int:
+        return hash((self.dtype, self.broadcastable))
+
+    def __repr__(self) -> str:
+        pattern = self.broadcastable
+        return f"TensorType({self.dtype}, {_RANKS.get(pattern) or (pattern if any(pattern) else f'{self.ndim}D')})"
+
+    def clone(self, dtype: Any = None, broadcastable: Iterable[Any] | None = None) -> TensorType:
+        return TensorType(dtype or self.dtype, self.broadcastable if broadcastable is None else broadcastable)
+
+    def make_variable(self, name: str | None = None) -> TensorVariable:
+        return TensorVariable(self, name=name)
+
+    def filter(self, value: Any, strict: bool = False, allow_downcast: bool | None = None) -> np.ndarray:
+        if type(value) is not np.ndarray or value.dtype != self.dtype:
+            value = self._convert(value, strict, allow_downcast)
+        if value.ndim != len(self.broadcastable):
+            raise TypeError(
+                f"Wrong number of dimensions: expected {self.ndim}, got {value.ndim} with shape {value.shape}."
+            )
+        if True in self.broadcastable and any(b and n != 1 for b, n in zip(self.broadcastable, value.shape)):
+            raise TypeError(f"{self} needs length 1 on its broadcastable axes, but the shape is {value.shape}.")
+        return value
+
+    def _convert(self, value: Any, strict: bool, allow_downcast: bool | None) -> np.ndarray:
+        if isinstance(value, Variable):
+            raise TypeError(f"Expected an array, but {value} is a symbolic variable: use `givens` to substitute it.")
+        if isinstance(value, np.ma.MaskedArray):
+            raise TypeError("A masked array would lose its mask: fill it first.")
+        given = np.asarray(value)
+        if given.dtype.kind not in "biuf":
+            raise TypeError(f"Expected real numbers of dtype {self.dtype}, got {value!r:.80}.")
+        if strict and not (isinstance(value, np.ndarray) and given.dtype == self.dtype):
+            raise TypeError(
+                f"Expected exactly an array of dtype {self.dtype}, got {type(value).__name__} of {given.dtype}."
+            )
+        with np.errstate(all="ignore"):
+            converted = given.astype(self.dtype, copy=False)
+        if allow_downcast:
+            return converted
+        if isinstance(value, np.ndarray):
+            exact = upcast(given.dtype, self.dtype) == self.dtype
+        else:
+            plain_float = type(value) is float and self.dtype == config.floatX and allow_downcast is None
+            exact = plain_float or np.array_equal(given, converted, equal_nan=True)
+        if not exact:
+            raise TypeError(
+                f"{self} cannot store a value of dtype {given.dtype} without risking loss of precision. "
+                f"Cast it with .astype({self.dtype!r}), or pass allow_input_downcast=True to `function`."
+            )
+        return converted
+
+    def filter_variable(self, other: Any, allow_convert: bool = True) -> TensorVariable:
+        if not isinstance(other, Variable):
+            return TensorConstant(self, other)
+        if allow_convert and other.type != self and isinstance(other, TensorVariable):
+            known_at_least = all(theirs >= ours for ours, theirs in zip(self.broadcastable, other.broadcastable))
+            if (other.dtype, other.ndim) == (self.dtype, self.ndim) and known_at_least:
+                return other.with_pattern(self.broadcastable)
+        return super().filter_variable(other)
+
+
+class TensorVariable(Variable):
+    """A symbolic array. `ops` gives it its operators, and `tensor` its NumPy-like methods."""
+
+    type: TensorType
+    __array_priority__ = 1000  # So that `array * variable` is left to the variable.
+
+    @property
+    def dtype(self) -> str:
+        return self.type.dtype
+
+    @property
+    def broadcastable(self) -> tuple[bool, ...]:
+        return self.type.broadcastable
+
+    @property
+    def ndim(self) -> int:
+        return len(self.type.broadcastable)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __getitem__(self, index: Any) -> TensorVariable: ...
+        def __neg__(self) -> TensorVariable: ...
+        def __add__(self, other: Any) -> TensorVariable: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __floordiv__ = __add__
+        __mod__ = __pow__ = __rpow__ = __and__ = __or__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __invert__ = __abs__ = __neg__
+
+
+class TensorConstant(Constant, TensorVariable):
+    def signature(self) -> Any:
+        # By bits, so that 0.0 and -0.0 stay apart and NaN equals itself. Large arrays are not worth comparing.
+        return (self.type, self.data.shape, self.data.tobytes()) if self.data.size <= 1024 else id(self)
+
+    def __repr__(self) -> str:
+        return self.name or f"TensorConstant{{{np.array2string(self.data, threshold=6).replace(chr(10), '')}}}"
+
+
+def _autocast(value: Any) -> np.ndarray:
+    """The narrowest array that Theano would hold a Python number in."""
+    if type(value) is int:
+        for dtype, bits in zip(SIGNED, (7, 15, 31, 63)):
+            if -(1 << bits) <= value < 1 << bits:
+                return np.array(value, dtype)
+    if type(value) is float:
+        with np.errstate(over="ignore"):
+            if config.floatX != "float64" or float(np.float32(value)) == value:
+                return np.array(value, "float16" if config.floatX == "float16" else "float32")
+    return np.array(value, order="C")
+
+
+def constant(x: Any, name: str | None = None, ndim: int | None = None, dtype: Any = None) -> TensorConstant:
+    if isinstance(x, TensorConstant):
+        x = x.data
+    try:
+        data = _autocast(x) if dtype is None else np.asarray(x).astype(dtype_name(dtype), order="C")
+        dtype = dtype_name(data.dtype)
+    except (TypeError, ValueError) as error:
+        raise AsTensorError(f"Cannot convert {x!r:.80} to a tensor: {error}") from None
+    if ndim is not None:
+        data = data.reshape((1,) * (ndim - data.ndim) + data.shape)
+    return TensorConstant(TensorType(dtype, [n == 1 for n in data.shape]), data, name)

@@ -1,0 +1,200 @@
+"""Control flow: a lazy choice between values, and a loop over a closed graph."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..graph.interpreter import Interpreter
+from ..graph.nodes import Apply, Constant
+from ..graph.sizes import Shape, Sizes, equal
+from ..graph.tensors import TensorType
+from ..graph.traversal import ancestors, substitute
+from .backward import zero_gradient
+from .elementwise import cast
+from .primitive import Primitive, Tensor
+
+
+@dataclass(frozen=True)
+class Branch(Primitive):
+    """From a condition and two lists of equal types, the first list or the second. Only that one is computed."""
+
+    @staticmethod
+    def arms(values: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+        return list(values[: len(values) // 2]), list(values[len(values) // 2 :])
+
+    def types(self, condition: Tensor, *values: Any) -> list[Any]:
+        return [v.type for v in self.arms(values)[0]]
+
+    def needed_inputs(self, node: Apply, condition: Any) -> list[Any]:
+        return self.results(condition, *node.inputs[1:])
+
+    def results(self, condition: Any, *values: Any) -> list[Any]:
+        return self.arms(values)[0 if condition else 1]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        count = len(node.outputs)
+        return [[False] * count] + [[i == j for j in range(count)] for i in range(count)] * 2
+
+    def pullback(self, node: Apply, upstream: list[Any], wanted: list[bool]) -> list[Any]:
+        condition, (first, second) = node.inputs[0], self.arms(node.inputs[1:])
+        return [
+            None,
+            *(g and self(condition, g, cast(zero_gradient(v), g.dtype)) for v, g in zip(first, upstream)),
+            *(g and self(condition, cast(zero_gradient(v), g.dtype), g) for v, g in zip(second, upstream)),
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One step of a loop, as a graph over placeholders (variables without an owner).
+
+    Each of `rows` is one row of a sequence, and each of `carried` a value from the step before. The first `outputs`
+    are the next values of `carried`, and have their types and shapes; the others are only collected.
+    """
+
+    rows: list[Any]
+    carried: list[Any]
+    outputs: list[Any]
+    until: Any = None  # If this is true, the step is the last.
+    requirements: list[Any] = field(default_factory=list)  # Checks that rewrites took out of the data flow.
+
+    @property
+    def roots(self) -> list[Any]:
+        return [*self.outputs, *([self.until] if self.until else []), *self.requirements]
+
+    def with_roots(self, roots: Sequence[Any], rows: Any = None, carried: Any = None) -> "Step":
+        outputs, others = list(roots[: len(self.outputs)]), list(roots[len(self.outputs) :])
+        until = others.pop(0) if self.until else None
+        return Step(
+            self.rows if rows is None else rows, self.carried if carried is None else carried, outputs, until, others
+        )
+
+    def varying(self) -> set[Any]:
+        """The variables that can differ from one step to the next."""
+        found = {*self.rows, *self.carried}
+        for v in ancestors(self.roots):
+            if v.owner and not found.isdisjoint(v.owner.inputs):
+                found.add(v)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Primitive):
+    """Repeat a step. Build one with `loop`.
+
+    The inputs are the number of steps, the sequences (each exactly that long), the carried values' initial ones,
+    and the values of `invariants`. For each output of the step there are two outputs: first all the last values, then
+    all the stacks. A carried value's stack has one more row, for its initial value. In `reverse`, rows are visited
+    from the last to the first, and stacks are filled likewise. The compiler keeps only what is read.
+    """
+
+    step: Step
+    invariants: list[Any]
+    reverse: bool = False
+    truncate: int | None = None  # The gradient goes back through this many steps only.
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __str__(self) -> str:
+        return "Loop"
+
+    @property
+    def placeholders(self) -> list[Any]:
+        return [*self.step.rows, *self.step.carried, *self.invariants]
+
+    def split(self, inputs: Sequence[Any]) -> tuple[Any, list[Any], list[Any], list[Any]]:
+        """The number of steps, the sequences, the initial values and the invariants."""
+        a = 1 + len(self.step.rows)
+        b = a + len(self.step.carried)
+        return inputs[0], list(inputs[1:a]), list(inputs[a:b]), list(inputs[b:])
+
+    def types(self, *inputs: Any) -> list[Any]:
+        outputs = self.step.outputs
+        return [v.type for v in outputs] + [TensorType(v.dtype, (False, *v.broadcastable)) for v in outputs]
+
+    def shape(self, sizes: Sizes, *inputs: Any) -> Shape | None:
+        steps, sequences, _, _ = self.split(inputs)
+        sizes.require(sizes.value(steps) > 0, "a scan needs at least one step")
+        for sequence in sequences:
+            sizes.require(equal(sizes.shape(sequence)[0], sizes.value(steps)), "a sequence is shorter than n_steps")
+        return None
+
+    @functools.cached_property
+    def _interpreter(self) -> Interpreter:
+        return Interpreter(self.placeholders, self.step.roots)
+
+    def results(self, *values: Any) -> list[Any]:
+        steps, sequences, carried, invariants = self.split(values)
+        stacks = [[v] for v in carried] + [[] for _ in self.step.outputs[len(carried) :]]
+        for t in range(int(steps))[:: -1 if self.reverse else 1]:
+            found = self._interpreter([*(sequence[t, ...] for sequence in sequences), *carried, *invariants])
+            carried = found[: len(carried)]
+            for position, (stack, value) in enumerate(zip(stacks, found)):
+                if stack and value.shape != stack[0].shape:
+                    raise ValueError(
+                        f"Output {position} of a scan's step changed its shape from {stack[0].shape} to {value.shape}: "
+                        "it must keep the shape of its initial value, or of the first step."
+                    )
+                stack.append(value)
+            if self.step.until and found[len(stacks)]:
+                break
+        return [stack[-1] for stack in stacks] + [np.stack(stack[:: -1 if self.reverse else 1]) for stack in stacks]
+
+    def opened(self, node: Apply) -> Step:
+        """A copy of the step over new placeholders, which reads the node's invariants directly."""
+        rows, carried = [v.clone() for v in self.step.rows], [v.clone() for v in self.step.carried]
+        twins = dict(zip(self.placeholders, [*rows, *carried, *self.split(node.inputs)[3]]))
+        return self.step.with_roots(substitute(self.step.roots, twins), rows, carried)
+
+    def rewritten(self, node: Apply, rewriter: Any) -> list[Any] | None:
+        """Rewrite the step together with the graph around it. That merges and hoists whatever is invariant."""
+        if self in rewriter.interned:
+            return None
+        steps, sequences, initials, _ = self.split(node.inputs)
+        step = self.opened(node)
+        outer, rewriter.requirements = rewriter.requirements, []
+        roots = rewriter(step.roots)
+        roots += rewriter(rewriter.requirements)
+        rewriter.requirements = outer
+        lasts, stacks = loop(step.with_roots(roots), steps, sequences, initials, self.reverse, self.truncate)
+        if lasts:
+            rewriter.interned[lasts[0].owner.op] = None
+        return lasts + stacks
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return self._connections
+
+    @functools.cached_property
+    def _connections(self) -> list[list[bool]]:
+        from .loop_gradient import connections
+
+        return connections(self)
+
+    def pullback(self, node: Apply, upstream: list[Any], wanted: list[bool]) -> list[Any]:
+        from .loop_gradient import pullback
+
+        return pullback(node, upstream, wanted)
+
+
+def loop(
+    step: Step,
+    steps: Tensor,
+    sequences: Sequence[Tensor],
+    initials: Sequence[Any],
+    reverse: bool = False,
+    truncate: int | None = None,
+) -> tuple[list[Any], list[Any]]:
+    """The last values and the stacks of `step.outputs`. Whatever else the step reads is computed once, outside."""
+    varying = step.varying()
+    read = [*step.roots, *(x for v in ancestors(step.roots) if v.owner and v in varying for x in v.owner.inputs)]
+    outer = [v for v in dict.fromkeys(read) if v not in varying and not isinstance(v, Constant)]
+    invariants = [v.type.make_variable(v.name) for v in outer]
+    closed = step.with_roots(substitute(step.roots, dict(zip(outer, invariants))))
+    outputs = Loop(closed, invariants, reverse, truncate)(steps, *sequences, *initials, *outer, return_list=True)
+    return outputs[: len(step.outputs)], outputs[len(step.outputs) :]

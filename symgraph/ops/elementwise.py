@@ -1,0 +1,127 @@
+"""The op that applies a scalar function to every element, and the kinds of dtype rule that such functions follow."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..graph.nodes import Apply
+from ..graph.sizes import Shape, Sizes, equal
+from ..graph.tensors import FLOATS, TensorType, dtype_name, upcast
+from .primitive import Primitive, Tensor
+from .shapes import as_tensor, pad
+
+MISMATCH = (
+    "Input dimension mis-match on axis {axis}. Only an axis that its type marks as broadcastable stretches: "
+    "use T.row, T.col, dimshuffle('x'), keepdims=True or T.addbroadcast for one of length 1"
+)
+
+
+@dataclass(frozen=True)
+class ScalarFunction:
+    """Everything about one function. Its operands are called x, y and z, and are first cast to a common dtype."""
+
+    dtype: Callable[..., str]  # The result's, from the operands'.
+    reference: Callable[..., Any]  # On NumPy arrays.
+    kernel: str | None  # An expression over `kernels.vector_math`. With None, compiled code calls the reference.
+    derivative: Callable[..., Any] | None  # From the upstream gradient and the operands. None if it is zero.
+    arity: int = 1
+    floats_only: bool = False  # Whether `kernel` is for floats only.
+    may_fail: bool = False  # Whether `kernel` checks integer operands.
+
+
+FUNCTIONS: dict[str, ScalarFunction] = {}
+
+
+@dataclass(frozen=True)
+class Elemwise(Primitive):
+    name: str
+    dtype: str | None = None  # Only a cast has one.
+    is_elementwise = True
+
+    @property
+    def function(self) -> ScalarFunction:
+        return FUNCTIONS[self.name]
+
+    def operand_dtypes(self, *dtypes: str) -> tuple[str, ...]:
+        """What each operand is cast to."""
+        if self.name == "switch":
+            return "bool", *(upcast(*dtypes[1:]),) * 2
+        result = self.dtype or self.function.dtype(*dtypes)
+        return (upcast(*dtypes) if self.function.dtype is boolean else result,) * len(dtypes)
+
+    def make_node(self, *inputs: Any) -> Apply:
+        if len(inputs) != self.function.arity:
+            raise TypeError(f"{self} takes {self.function.arity} arguments, not {len(inputs)}.")
+        tensors = [as_tensor(x) for x in inputs]
+        ndim = max(x.ndim for x in tensors)
+        return super().make_node(*(x if x.ndim == ndim else pad(x, ndim) for x in tensors))
+
+    def type(self, *inputs: Tensor) -> TensorType:
+        dtype = self.dtype or self.function.dtype(*(x.dtype for x in inputs))
+        return TensorType(dtype, map(all, zip(*(x.broadcastable for x in inputs))))
+
+    def shape(self, sizes: Sizes, *inputs: Tensor) -> Shape:
+        shape, shapes = [], [sizes.shape(x) for x in inputs]
+        for axis in range(inputs[0].ndim):
+            first, *others = [s[axis] for s, x in zip(shapes, inputs) if not x.broadcastable[axis]] or [1]
+            for other in others:
+                if other is not first:
+                    sizes.require(equal(first, other), MISMATCH.format(axis=axis))
+            shape.append(first)
+        return tuple(shape)
+
+    def compute(self, *values: np.ndarray) -> Any:
+        dtypes = self.operand_dtypes(*(dtype_name(value.dtype) for value in values))
+        return self.function.reference(*(value.astype(dtype, copy=False) for value, dtype in zip(values, dtypes)))
+
+    def gradient(self, upstream: Tensor, *inputs: Tensor) -> list[Any]:
+        if self.function.derivative is None:
+            return [ZERO] * len(inputs)
+        terms = self.function.derivative(upstream, *inputs)
+        return list(terms) if isinstance(terms, tuple) else [terms]
+
+    def __str__(self) -> str:
+        return f"Elemwise{{{self.name}{f'{{{self.dtype}}}' if self.dtype else ''}}}"
+
+
+ZERO: Any = "zero"  # A gradient that is known to be zero, as opposed to None, which means that there is no path.
+
+
+def elementwise(name: str, *definition: Any, **options: Any) -> Elemwise:
+    """Define a scalar function (the arguments are `ScalarFunction`'s), and return the op that maps it."""
+    FUNCTIONS[name] = ScalarFunction(*definition, **options)
+    return Elemwise(name)
+
+
+def cast(x: Any, dtype: Any) -> Tensor:
+    x, dtype = as_tensor(x), dtype_name(dtype)
+    return x if x.dtype == dtype else Elemwise("cast", dtype)(x)
+
+
+def boolean(*dtypes: str) -> str:
+    return "bool"
+
+
+@functools.cache
+def to_float(*dtypes: str) -> str:
+    common = upcast(*dtypes)
+    return common if common in FLOATS else upcast(common, "float32")
+
+
+def numeric(*dtypes: str) -> str:
+    return "int8" if upcast(*dtypes) == "bool" else upcast(*dtypes)
+
+
+def not_boolean(*dtypes: str) -> str:
+    if upcast(*dtypes) == "bool":
+        raise TypeError("Booleans cannot be subtracted or negated: use ^ or ~, or cast them.")
+    return upcast(*dtypes)
+
+
+def bitwise(*dtypes: str) -> str:
+    if upcast(*dtypes) in FLOATS:
+        raise TypeError(f"Bitwise operators need integers or booleans, not {', '.join(dtypes)}.")
+    return upcast(*dtypes)

@@ -1,0 +1,157 @@
+"""Reductions, softmax and matrix products."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..graph.sizes import Shape, Sizes, equal
+from ..graph.tensors import FLOATS, UNSIGNED, TensorType, upcast
+from .elementwise import cast
+from .primitive import Primitive, Tensor
+from .scalars import eq, exp, isinf, log, switch
+from .shapes import dimshuffle, expand_like
+
+UFUNCS: dict[str, np.ufunc] = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def widest(dtype: str) -> str:
+    """What sums and products of this dtype accumulate in."""
+    return "float64" if dtype in FLOATS else "uint64" if dtype in UNSIGNED else "int64"
+
+
+@dataclass(frozen=True)
+class Reduce(Primitive):
+    """Combine elements along `axes`, which stay, with length 1."""
+
+    kind: str
+    axes: tuple[int, ...]
+    dtype: str
+    accumulator: str
+
+    def type(self, x: Tensor) -> TensorType:
+        return TensorType(self.dtype, [flag or axis in self.axes for axis, flag in enumerate(x.broadcastable)])
+
+    def shape(self, sizes: Sizes, x: Tensor) -> Shape:
+        if self.kind in ("max", "min") and self.dtype != "bool":
+            for axis in self.axes:
+                sizes.require(sizes.shape(x)[axis] > 0, f"an axis of length zero has no {self.kind}imum")
+        return tuple(1 if axis in self.axes else n for axis, n in enumerate(sizes.shape(x)))
+
+    def compute(self, x: np.ndarray) -> np.ndarray:
+        initial: Any = {"initial": self.kind == "min"} if self.accumulator == "bool" else {}
+        return UFUNCS[self.kind].reduce(x, self.axes, self.accumulator, keepdims=True, **initial)
+
+    def gradient(self, upstream: Tensor, x: Tensor) -> list[Tensor]:
+        if self.kind == "sum":
+            return [expand_like(upstream, x)]
+        if self.kind != "prod":
+            return [eq(self(x), x) * upstream]  # Every tied element gets all of it.
+        # The product of the others, without dividing by a zero. It keeps their zeros as factors, for second derivatives.
+        zero = eq(x, 0)
+        nonzero = switch(zero, 1, x)
+        other_zeros = reduce("sum", zero, self.axes) - zero
+        other_zero = reduce("sum", x * zero, self.axes) - x * zero
+        return [upstream * self(nonzero) / nonzero * switch(eq(other_zeros, 0), 1, eq(other_zeros, 1) * other_zero)]
+
+
+def reduce(
+    kind: str, x: Tensor, axes: Iterable[int], dtype: str | None = None, accumulator: str | None = None
+) -> Tensor:
+    """Reduce over non-negative `axes`, keeping them, with Theano's default dtypes."""
+    if kind in ("max", "min"):
+        dtype = accumulator = x.dtype
+    dtype = dtype or (x.dtype if x.dtype in FLOATS else widest(x.dtype))
+    return Reduce(kind, tuple(sorted(axes)), dtype, accumulator or widest(x.dtype))(x)
+
+
+@dataclass(frozen=True)
+class Softmax(Primitive):
+    """Softmax along the last axis, or its logarithm. It is a primitive so that rules can recognise it."""
+
+    log: bool = False
+
+    def type(self, x: Tensor) -> TensorType:
+        return x.type
+
+    def shape(self, sizes: Sizes, x: Tensor) -> Shape:
+        sizes.require(sizes.shape(x)[-1] > 0, "softmax needs at least one column")
+        return sizes.shape(x)
+
+    def compute(self, x: np.ndarray) -> np.ndarray:
+        shifted = x - x.max(-1, keepdims=True)
+        total = np.exp(shifted).sum(-1, "float64", keepdims=True).astype(x.dtype)
+        return shifted - np.log(total) if self.log else np.exp(shifted) / total
+
+    def definition(self, x: Tensor) -> Tensor:
+        shifted = x - reduce("max", x, [x.ndim - 1])
+        total = reduce("sum", exp(shifted), [x.ndim - 1])
+        return shifted - log(total) if self.log else exp(shifted) / total
+
+    def gradient(self, upstream: Tensor, x: Tensor) -> list[Tensor]:
+        p, last = Softmax()(x), [x.ndim - 1]
+        if self.log:
+            return [upstream - p * reduce("sum", upstream, last)]
+        return [(upstream - reduce("sum", upstream * p, last)) * p]
+
+
+@dataclass(frozen=True)
+class LogSumExp(Primitive):
+    """log(sum(exp(x))) along `axes`, which stay."""
+
+    axes: tuple[int, ...]
+
+    def type(self, x: Tensor) -> TensorType:
+        return Reduce("sum", self.axes, x.dtype, "float64").type(x)
+
+    def shape(self, sizes: Sizes, x: Tensor) -> Shape:
+        return Reduce("max", self.axes, x.dtype, x.dtype).shape(sizes, x)
+
+    def compute(self, x: np.ndarray) -> np.ndarray:
+        peak = x.max(self.axes, keepdims=True)
+        shift = np.where(np.isinf(peak), 0, peak)
+        return np.log(np.exp(x - shift).sum(self.axes, "float64", keepdims=True).astype(x.dtype)) + shift
+
+    def definition(self, x: Tensor) -> Tensor:
+        peak = reduce("max", x, self.axes)
+        shift = switch(isinf(peak), 0, peak)
+        return log(reduce("sum", exp(x - shift), self.axes)) + shift
+
+    def gradient(self, upstream: Tensor, x: Tensor) -> list[Tensor]:
+        return [upstream * exp(x - self(x))]
+
+
+@dataclass(frozen=True)
+class MatMul(Primitive):
+    """a @ b for matrices, or for stacks of them. The compiler adds more pairs of inputs: a @ b + c @ d + ..."""
+
+    def type(self, a: Tensor, b: Tensor, *more: Tensor) -> TensorType:
+        stack = [a.broadcastable[0] or b.broadcastable[0]] if a.ndim == 3 else []
+        return TensorType(a.dtype, [*stack, a.broadcastable[-2], b.broadcastable[-1]])
+
+    def shape(self, sizes: Sizes, *factors: Tensor) -> Shape:
+        shapes = [sizes.shape(factor) for factor in factors]
+        result = (*shapes[0][:-1], shapes[1][-1])
+        for a, b in zip(shapes[::2], shapes[1::2]):
+            problem = "Shape mismatch in a dot product: the left's columns must be as many as the right's rows"
+            sizes.require(equal(a[-1], b[-2]), problem)
+            for found, expected in [*zip((*a[:-1], b[-1]), result), *zip(a[:-2], b[:-2])]:
+                sizes.require(equal(found, expected), "Shape mismatch between the matrices of a dot product")
+        return result
+
+    def compute(self, *factors: np.ndarray) -> np.ndarray:
+        first, *others = map(np.matmul, factors[::2], factors[1::2])
+        return sum(others, first)
+
+    def gradient(self, upstream: Tensor, a: Tensor, b: Tensor) -> list[Tensor]:
+        return [matmul(upstream, transposed(b)), matmul(transposed(a), upstream)]
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    dtype = upcast(a.dtype, b.dtype)
+    return MatMul()(cast(a, dtype), cast(b, dtype))
+
+
+def transposed(x: Tensor) -> Tensor:
+    return dimshuffle(x, [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])

@@ -1,0 +1,1 @@
+"""Theano's tensor vocabulary, composed from the primitives."""
