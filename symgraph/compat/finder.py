@@ -10,13 +10,15 @@ from types import ModuleType
 from typing import Any
 
 from . import left_out
-from .bundled_models import ModelsFinder
+from .aliases import AliasLoader
+from .bundled_models import prefer_users_models
 from .paths import BEHIND_A_FUNCTION, SOURCES, TOP
 
 
 def install() -> None:
     """Make `theano` and everything under it importable. Importing that package calls this."""
-    sys.meta_path[:0] = [TheanoFinder(), ModelsFinder()]
+    sys.meta_path.insert(0, TheanoFinder())
+    prefer_users_models()
     top = vars(sys.modules["theano"])
     top["__getattr__"] = _from_symgraph
     top["__dir__"] = lambda: dir(import_module("symgraph"))
@@ -31,15 +33,10 @@ class TheanoFinder:
     """Answers for every module under `theano`, so that Python never loads one of symgraph's files a second time."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name.startswith("theano.") and _exists(name.removeprefix("theano.")):
-            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        root, _, old_path = name.partition(".")
+        if root == "theano" and old_path and _exists(old_path):
+            return ModuleSpec(name, AliasLoader(lambda: module_at(old_path)))
         return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """Let Python make a blank module: it would overwrite the `__spec__` of one that we handed it."""
-
-    def exec_module(self, blank: ModuleType) -> None:
-        sys.modules[blank.__name__] = module_at(blank.__name__.removeprefix("theano."))
 
 
 @cache

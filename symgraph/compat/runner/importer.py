@@ -1,0 +1,107 @@
+"""Loads the user's own modules in their program's dialect, and leaves installed packages alone."""
+
+import sys
+import sysconfig
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import decode_source
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from ..aliases import AliasLoader
+from ..bundled_models import INSTALLED_IN, bundled, prefer_users_models
+from . import dropped, namespace
+from .dialect import Dialects
+
+SITE_FOLDERS = {"site-packages", "dist-packages"}
+LAST_RESORTS = {
+    "cPickle": lambda: import_module(f"{__package__}.cpickle"),
+    "logistic_sgd": lambda: bundled("logistic_sgd"),
+    "utils": lambda: bundled("utils"),
+}
+
+
+class UsersLoader(SourceFileLoader):
+    """Compiles from source every time: cached bytecode would not say which dialect it was made in."""
+
+    def __init__(self, name: str, path: str, python: int) -> None:
+        super().__init__(name, path)
+        self.python = python
+
+    def get_code(self, name: str) -> CodeType:
+        source = self.get_data(self.path)
+        if self.python == 3:
+            return compile(source, self.path, "exec", dont_inherit=True)
+        return namespace.compile_python2(decode_source(source), self.path)
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self.python == 2:
+            namespace.prepare(vars(module))
+        exec(self.get_code(self.name), vars(module))
+
+
+class UsersFinder:
+    """Searches as Python does, and gives the files that are the user's own to `UsersLoader`."""
+
+    def __init__(self) -> None:
+        self.dialects = Dialects(None, users_folders)
+
+    def start_program(self, script: str) -> UsersLoader:
+        return UsersLoader("__main__", script, self.dialects.of_script(Path(script)))
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
+            file = Path(spec.origin)
+            depth = name.count(".") + (spec.submodule_search_locations is not None)
+            if depth < len(file.parents) and file.parents[depth].resolve() in users_folders():
+                spec.loader = UsersLoader(name, spec.origin, self.dialects.of_module(file))
+        return spec
+
+
+class LastResortFinder:
+    """Supplies modules that old scripts expect to be there. It is asked last, so the user's own files win."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return ModuleSpec(name, AliasLoader(LAST_RESORTS[name])) if name in LAST_RESORTS else None
+
+
+def install(python: int | None) -> UsersFinder:
+    if python not in (None, 2, 3):
+        raise ValueError(f"python must be 2, 3 or None, not {python!r}")
+    finder = _installed_finder()
+    finder.dialects.asked_for = python
+    return finder
+
+
+@cache
+def _installed_finder() -> UsersFinder:
+    dropped.restore()
+    finder = UsersFinder()
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
+    sys.meta_path.append(LastResortFinder())
+    prefer_users_models()
+    return finder
+
+
+def users_folders() -> list[Path]:
+    """The entries of `sys.path` that hold neither Python's library nor installed packages."""
+    return _users_folders(tuple(sys.path), Path.cwd())
+
+
+@cache
+def _users_folders(entries: tuple[str, ...], current: Path) -> list[Path]:
+    folders = [(current / entry).resolve() for entry in entries]
+    sites = [folder for folder in folders if folder.name in SITE_FOLDERS]
+    editable = {
+        (site / line).resolve()
+        for site in sites
+        for listing in site.glob("*.pth")
+        for line in listing.read_text(errors="replace").splitlines()
+        if not line.startswith(("import", "#"))
+    }
+    editable.difference_update(folders[:1])  # The script's own folder is the user's, even if it is installed too.
+    installed = {INSTALLED_IN, Path(sysconfig.get_path("stdlib")).resolve(), *sites, *editable}
+    return [folder for folder in folders if folder not in installed]

@@ -1,0 +1,194 @@
+"""Python 2's builtins. Only translated modules are given them, so libraries keep Python 3's."""
+
+import __future__
+
+import ast
+import builtins
+import dis
+import functools
+import importlib
+import inspect
+import io
+import math
+import sys
+import warnings
+from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Context, Decimal
+from importlib.machinery import PathFinder
+from importlib.util import decode_source
+from itertools import zip_longest
+from pathlib import Path
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from . import files, meaning, runtime, syntax
+
+RENAMED_MODULES = {
+    "ConfigParser": "configparser",
+    "Queue": "queue",
+    "StringIO": "io",
+    "Tkinter": "tkinter",
+    "__builtin__": "builtins",
+    "cStringIO": "io",
+    "commands": "subprocess",
+    "copy_reg": "copyreg",
+    "exceptions": "builtins",
+    "httplib": "http.client",
+    "sklearn.cross_validation": "sklearn.model_selection",
+    "thread": "_thread",
+    "urllib2": "urllib.request",
+    "urlparse": "urllib.parse",
+}
+
+
+def compile_python2(source: str, filename: str, true_division: bool = False) -> CodeType:
+    tree = syntax.parse(source, filename)
+    return _compile(tree, filename, "exec", true_division or "division" in syntax.future_imports(tree))
+
+
+def _compile(tree: ast.mod, filename: str, mode: str, true_division: bool) -> CodeType:
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # such as for `x is 0`
+        return compile(meaning.as_python2(tree, true_division), filename, mode, dont_inherit=True)  # type: ignore[call-overload]
+
+
+def prepare(namespace: dict[str, Any]) -> None:
+    """Make a module's globals ready for translated code."""
+    namespace[meaning.RUNTIME] = runtime
+    namespace["__builtins__"] = {**vars(builtins), **BUILTINS}
+
+
+def _import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> ModuleType:
+    """A module in a package found its siblings without a leading dot, and some of the library had other names."""
+    # C code that imports on the program's behalf, as pickle's does, passes an empty list and means what it says.
+    if level <= 0 and fromlist != []:
+        top = name.partition(".")[0]
+        package = sys.modules.get((globals or {}).get("__package__") or "")
+        if package and not _has_future(globals, "absolute_import") and _is_in(package.__path__, top):
+            level = 1
+        elif name in RENAMED_MODULES and (fromlist or name == top) and not _is_in(sys.path, name):
+            return importlib.import_module(RENAMED_MODULES[name])
+    return builtins.__import__(name, globals, locals, fromlist, max(level, 0))
+
+
+def _is_in(folders: Any, name: str) -> bool:
+    spec = PathFinder.find_spec(name, list(folders)) if "." not in name else None
+    return bool(spec and spec.loader)
+
+
+def _has_future(namespace: dict[str, Any], feature: str) -> bool:
+    return namespace.get(feature) is getattr(__future__, feature)
+
+
+def _run(code: CodeType, caller: FrameType, globals: Any, locals: Any) -> Any:
+    if globals is None:
+        globals = caller.f_globals
+        if locals is None:
+            _check_assignments(code, caller)
+            locals = caller.f_locals
+    if meaning.RUNTIME not in globals:
+        own_builtins = globals.get("__builtins__")
+        prepare(globals)
+        if own_builtins is not None:
+            globals["__builtins__"] = own_builtins
+    return builtins.eval(code, globals, locals)
+
+
+def _check_assignments(code: CodeType, caller: FrameType) -> None:
+    function = caller.f_code
+    if function.co_flags & inspect.CO_OPTIMIZED:
+        assigned = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_NAME"}
+        read = {step.argval for step in dis.get_instructions(function) if step.opname == "LOAD_GLOBAL"}
+        for name in assigned & {*function.co_varnames, *function.co_cellvars, *read}:
+            raise NotImplementedError(
+                f"{function.co_filename}:{caller.f_lineno}: exec cannot set a function's variable {name!r} on Python 3."
+                " Give it a dictionary to set instead."
+            )
+
+
+def _eval(source: Any, globals: Any = None, locals: Any = None) -> Any:
+    caller = sys._getframe(1)
+    if isinstance(source, str):
+        match syntax.parse(source.strip(), "<string>").body:
+            case [ast.Expr(expression)]:
+                true_division = _has_future(caller.f_globals, "division")
+                source = _compile(ast.Expression(expression), "<string>", "eval", true_division)
+            case _:
+                raise SyntaxError(f"eval needs one expression, not {source!r}")
+    return _run(source, caller, globals, locals)
+
+
+def _exec(source: Any, globals: Any = None, locals: Any = None) -> None:
+    caller = sys._getframe(1)
+    if not isinstance(source, CodeType):
+        text = files.as_text(source.read() if hasattr(source, "read") else source)
+        source = compile_python2(text, "<string>", _has_future(caller.f_globals, "division"))
+    _run(source, caller, globals, locals)
+
+
+def _execfile(filename: str, globals: Any = None, locals: Any = None) -> None:
+    caller = sys._getframe(1)
+    source = decode_source(Path(filename).read_bytes())
+    _run(compile_python2(source, filename, _has_future(caller.f_globals, "division")), caller, globals, locals)
+
+
+def _map(function: Callable[..., Any] | None, *iterables: Any) -> list[Any]:
+    if function is None:
+        return list(zip_longest(*iterables) if len(iterables) > 1 else iterables[0])
+    return [function(*arguments) for arguments in zip_longest(*iterables)]
+
+
+def _filter(function: Callable[[Any], Any] | None, iterable: Any) -> Any:
+    kept = filter(function, iterable)
+    return "".join(kept) if isinstance(iterable, str) else tuple(kept) if isinstance(iterable, tuple) else list(kept)
+
+
+def _round(number: Any, ndigits: int = 0) -> float:
+    """Halves went away from zero, and the result was a float."""
+    number = runtime.function(float)(number)
+    if not math.isfinite(number):
+        return number
+    exact = Context(prec=400 + abs(ndigits))  # more digits than any float has before its point
+    return float(Decimal(number).quantize(Decimal(1).scaleb(-int(ndigits)), ROUND_HALF_UP, exact))
+
+
+def _cmp(left: Any, right: Any) -> int:
+    left, right = runtime.orderable(left), runtime.orderable(right)
+    return int(left > right) - int(left < right)
+
+
+class _FileType(type):
+    def __call__(cls, *arguments: Any, **options: Any) -> Any:
+        return files.open(*arguments, **options)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, io.IOBase)
+
+
+BUILTINS: dict[str, Any] = {
+    "StandardError": Exception,
+    "__import__": _import,
+    "apply": lambda function, arguments=(), options=None: function(*arguments, **(options or {})),
+    "basestring": str,
+    "buffer": memoryview,
+    "cmp": _cmp,
+    "eval": _eval,
+    "exec": _exec,
+    "execfile": _execfile,
+    "file": _FileType("file", (), {}),
+    "filter": _filter,
+    "intern": sys.intern,
+    "long": int,
+    "map": _map,
+    "open": files.open,
+    "range": lambda *bounds: list(range(*bounds)),
+    "raw_input": input,
+    "reduce": functools.reduce,
+    "reload": importlib.reload,
+    "round": _round,
+    "sorted": lambda items, *order, **options: runtime.sort(functools.partial(sorted, items), *order, **options),
+    "unichr": chr,
+    "unicode": str,
+    "xrange": lambda *bounds: range(*map(int, bounds)),
+    "zip": lambda *iterables: list(zip(*iterables)),
+}
+BUILTINS["input"] = lambda prompt="": _eval(input(prompt), sys._getframe(1).f_globals, sys._getframe(1).f_locals)

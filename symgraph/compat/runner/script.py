@@ -1,0 +1,81 @@
+"""Runs a script as `python SCRIPT` would."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType, TracebackType
+
+import numpy as np
+
+from ... import configuration
+from . import importer
+from .dialect import UnclearDialect
+
+FLAG_VARIABLES = ("THEANO_FLAGS", "THEANORC")
+
+
+def run_script(argv: list[str], python: int | None) -> None:
+    path = os.path.abspath(argv[0])
+    try:
+        open(path, "rb").close()
+    except OSError as error:
+        _refuse(f"can't open file {path!r}: {error.strerror}")
+    sys.argv[:] = argv
+    sys.path[: 0 if sys.flags.safe_path else 1] = [os.path.dirname(os.path.realpath(path))]
+    sys.excepthook = _show_users_frames
+    sys.meta_path.insert(0, _LateFlags())
+
+    try:
+        loader = importer.install(python).start_program(path)
+    except UnclearDialect as error:
+        _refuse(str(error))
+    if loader.python == 2:
+        _behave_as_python2()
+    main = ModuleType("__main__")
+    main.__file__, main.__loader__ = path, loader
+    sys.modules["__main__"] = main
+    loader.exec_module(main)
+
+
+class _LateFlags:
+    """Scripts set THEANO_FLAGS themselves before they import theano, but here the flags were read before they began."""
+
+    def __init__(self) -> None:
+        self.at_start = dict(os.environ)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
+        if name == "theano" and any(os.environ.get(key) != self.at_start.get(key) for key in FLAG_VARIABLES):
+            vars(configuration.config).update(vars(configuration._load()))
+
+
+def _refuse(message: str) -> None:
+    print(f"symgraph: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _behave_as_python2() -> None:
+    """Settings of the whole process, which a script may have but a module imported from a prompt may not."""
+    import multiprocessing
+
+    np.set_printoptions(legacy="1.25")  # A list of costs prints as [0.5], not [np.float64(0.5)].
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="surrogateescape")  # Whatever was read from a file can be printed.
+    if hasattr(os, "fork"):
+        multiprocessing.set_start_method("fork")  # A fresh interpreter could not import the script.
+
+
+def _show_users_frames(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+    """Report an uncaught error without the frames that started the script or stood in for Python 2."""
+    entries = []
+    while traceback:
+        entries.append(traceback)
+        traceback = traceback.tb_next
+    shown = None
+    for entry in reversed(entries):
+        code = entry.tb_frame.f_code
+        if code is run_script.__code__:
+            break
+        if Path(code.co_filename).parent != Path(__file__).parent and "<frozen importlib" not in code.co_filename:
+            shown = TracebackType(shown, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    sys.__excepthook__(kind, error.with_traceback(shown), shown)

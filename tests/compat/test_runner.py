@@ -1,0 +1,128 @@
+"""`symgraph run` and `enable()`, each in a process of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Write some files, and run Python among them."""
+
+    def run(files, *arguments, **environment):
+        for name, source in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(source)
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True)
+
+    return run
+
+
+RUN = ("-m", "symgraph", "run")
+
+
+def test_script_sees_what_python_would_show_it(python):
+    files = {"code/show.py": "import sys\nprint(sys.argv, __name__, __file__, sys.path[0], 1 / 2)\nsys.exit(7)"}
+    arguments = ("code/show.py", "--python", "2", "--", "-h")
+    ours, plain = python(files, *RUN, *arguments), python({}, *arguments)
+    assert (ours.returncode, ours.stdout) == (plain.returncode, plain.stdout) != (0, "")
+    assert "as Python 3" in ours.stderr
+
+
+def test_python_2_program_runs_with_no_cache_and_changes_no_file(python, tmp_path):
+    files = {
+        "main.py": "import lib.a, cPickle, collections, time, numpy as np\n"
+        "execfile('more.py')\n"
+        "time.clock(), collections.Iterable\n"
+        "print lib.a.half, quarter, np.cast['float32'](1).dtype, np.float(1), [np.float64(2)]",
+        "more.py": "quarter = 9 / 4",
+        "lib/__init__.py": "",
+        "lib/a.py": "from b import half",
+        "lib/b.py": "half = 7 / 2",
+    }
+    nowhere = str(tmp_path / "main.py" / "cache")
+    done = python(files, *RUN, "main.py", XDG_CACHE_HOME=nowhere, HOME=nowhere)
+    assert done.stdout == "3 2 float32 1.0 [2.0]\n", done.stderr
+    assert "main.py:4 has Python 2 syntax" in done.stderr
+    left = {path.relative_to(tmp_path).as_posix(): path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
+    assert left == files
+
+
+def test_the_option_settles_the_dialect(python):
+    assert python({"either.py": "print(7 / 2)"}, *RUN, "--python", "2", "either.py").stdout == "3\n"
+    assert "SyntaxError" in python({"old.py": "print 1"}, *RUN, "--python", "3", "old.py").stderr
+
+
+def test_traceback_shows_only_the_users_lines(python):
+    done = python({"main.py": "print 1\nimport helper", "helper.py": "\nprint 1 / 0"}, *RUN, "main.py")
+    places = [line.rpartition(os.sep)[2] for line in done.stderr.splitlines() if line.startswith("  File")]
+    assert places == ['main.py", line 2, in <module>', 'helper.py", line 2, in <module>']
+    assert done.returncode == 1 and "    print 1 / 0\nZeroDivisionError" in done.stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows reports Ctrl-C differently")
+def test_ctrl_c_ends_the_process_by_its_signal(python):
+    source = (
+        "import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)\nsignal.raise_signal(signal.SIGINT)"
+    )
+    done = python({"main.py": source}, *RUN, "main.py")
+    assert done.returncode == -signal.SIGINT and done.stderr.endswith("KeyboardInterrupt\n")
+
+
+def test_missing_script(python):
+    done = python({}, *RUN, "absent.py")
+    assert done.returncode == 2 and "absent.py" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_flags_that_the_script_sets_count(python):
+    source = (
+        "import os\nos.environ['THEANO_FLAGS'] = 'floatX=float32'\nimport theano\nprint theano.tensor.matrix().dtype"
+    )
+    assert python({"main.py": source}, *RUN, "main.py").stdout == "float32\n"
+
+
+def test_the_tutorials_helpers_are_supplied_and_the_users_files_win(python):
+    files = {
+        "main.py": "import models, utils\nfrom logistic_sgd import load_data\nprint models.half, utils.half",
+        "models.py": "half = 7 / 2",
+        "utils.py": "half = 9 / 2",
+    }
+    done = python(files, *RUN, "main.py")
+    assert done.stdout == "3 4\n", done.stderr
+    done = python({"alone/main.py": "import utils\nprint(utils.tile_raster_images.__module__)"}, *RUN, "alone/main.py")
+    assert done.stdout == "models.utils\n", done.stderr
+
+
+def test_installed_packages_keep_python_3(python, tmp_path):
+    files = {"main.py": "import library\nprint library.half", "env/site-packages/library.py": "half = 7 / 2"}
+    assert python(files, *RUN, "main.py", PYTHONPATH=str(tmp_path / "env" / "site-packages")).stdout == "3.5\n"
+
+
+def test_enable_serves_a_prompt(python):
+    files = {"old.py": "import half\nprint half.value,", "half.py": "value = 7 / 2", "new.py": "value = 7 / 2"}
+    done = python(files, "-c", "import symgraph.compat as c; c.enable(); import old, new; print(new.value, 7 / 2)")
+    assert done.stdout == "3 3.5 3.5\n", done.stderr
+
+
+def test_importing_theano_patches_nothing_and_stays_light(python):
+    source = (
+        "import theano, collections, importlib.util, numpy, sys, time\n"
+        "print(hasattr(numpy, 'float'), hasattr(time, 'clock'), hasattr(collections, 'Iterable'),"
+        " importlib.util.find_spec('cPickle'), {'fissix', 'numba', 'scipy'} & set(sys.modules))"
+    )
+    assert python({}, "-c", source).stdout == "False False False None set()\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "is_ours"), [("models.py", False), ("models/net.py", False), ("models/weights.pkl", True)]
+)
+def test_a_programs_own_models_wins(python, file, is_ours):
+    source = (
+        "import theano, models, importlib.util as u; print(hasattr(models, '__path__') and u.find_spec('models.cA'))"
+    )
+    done = python({file: ""}, "-c", source)
+    assert done.returncode == 0 and ("ModuleSpec" in done.stdout) == is_ours
