@@ -1,0 +1,71 @@
+"""The elementwise functions that are compositions of others."""
+
+import functools
+from typing import Any
+
+from ..ops import scalars
+from ..ops.elementwise import Elemwise
+from ..ops.primitive import Tensor
+from ..ops.shapes import as_tensor
+from .reductions import all as all_of
+
+
+def _fold(function: Elemwise, operands: tuple[Any, ...], identity: int) -> Tensor:
+    tensors = [as_tensor(x) for x in operands or [identity]]
+    if len(tensors) > 2:  # No partial result may overflow a dtype narrower than the whole's.
+        tensors[0] = tensors[0].astype(function.function.dtype(*{x.dtype for x in tensors}))
+    return functools.reduce(function, tensors)
+
+
+def add(*terms: Any) -> Tensor:
+    return _fold(scalars.add, terms, 0)
+
+
+def mul(*factors: Any) -> Tensor:
+    return _fold(scalars.mul, factors, 1)
+
+
+def largest(*args: Any) -> Tensor:
+    return functools.reduce(scalars.maximum, map(as_tensor, args))
+
+
+def smallest(*args: Any) -> Tensor:
+    return functools.reduce(scalars.minimum, map(as_tensor, args))
+
+
+def copy(x: Any, name: str | None = None) -> Tensor:
+    """Another variable for the same value."""
+    x = as_tensor(x)
+    twin = Elemwise("cast", x.dtype)(x)
+    twin.name = name
+    return twin
+
+
+def round(a: Any, mode: str | None = None) -> Tensor:
+    if mode not in (None, "half_to_even", "half_away_from_zero"):
+        raise ValueError(f"The rounding mode must be 'half_to_even' or 'half_away_from_zero', not {mode!r}.")
+    return (scalars.round_half_away_from_zero if mode == "half_away_from_zero" else scalars.round_half_to_even)(a)
+
+
+def iround(a: Any, mode: str | None = None) -> Tensor:
+    return round(a, mode).astype("int64")
+
+
+def divmod(x: Any, y: Any) -> tuple[Tensor, Tensor]:
+    return scalars.int_div(x, y), scalars.mod(x, y)
+
+
+def ceil_intdiv(a: Any, b: Any) -> Tensor:
+    quotient, remainder = divmod(a, b)
+    return quotient + scalars.neq(remainder, 0)
+
+
+def isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
+    a, b = as_tensor(a), as_tensor(b)
+    gap = scalars.maximum(a, b).astype("float64") - scalars.minimum(a, b)
+    close = scalars.eq(a, b) | ((gap <= atol + rtol * abs(b.astype("float64"))) & ~scalars.isinf(gap))
+    return close | (scalars.isnan(a) & scalars.isnan(b)) if equal_nan else close
+
+
+def allclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
+    return all_of(isclose(a, b, rtol, atol, equal_nan))

@@ -1,0 +1,135 @@
+"""Sums, extremes and statistics along axes."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..graph.tensors import FLOATS, SIGNED, dtype_name, upcast
+from ..ops.elementwise import cast
+from ..ops.primitive import Tensor
+from ..ops.reductions import reduce
+from ..ops.scalars import add, eq, isnan, neq, sqr, sqrt, switch
+from ..ops.shapes import Dim, as_index, as_tensor
+from .creation import positions
+from .lengths import axes_of, entries
+from .shaping import drop_axes, product
+
+
+def _reduce(kind: str, x: Any, axis: Any, keepdims: bool, dtype: Any = None, accumulator: Any = None) -> Tensor:
+    x = as_tensor(x)
+    axes = axes_of(axis, x.ndim)
+    dtype, accumulator = (None if given is None else dtype_name(given) for given in (dtype, accumulator))
+    if accumulator and upcast(x.dtype, accumulator) != accumulator:
+        raise TypeError(f"acc_dtype={accumulator} would lose precision on {x.dtype}: cast the input, or set dtype.")
+    if x.ndim == 1 and axes and x.dtype in SIGNED and not (keepdims or dtype or accumulator):
+        lengths = entries(x) if kind in ("sum", "prod") else None
+        if lengths and len(lengths) > 1:  # Arithmetic on a shape stays arithmetic on scalars.
+            return product(lengths) if kind == "prod" else functools.reduce(add, lengths, as_index(0))
+    result = reduce(kind, x, axes, dtype, accumulator)
+    return result if keepdims else drop_axes(result, axes)
+
+
+def sum(input: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, acc_dtype: Any = None) -> Tensor:
+    return _reduce("sum", input, axis, keepdims, dtype, acc_dtype)
+
+
+def prod(
+    input: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    acc_dtype: Any = None,
+    no_zeros_in_input: bool = False,
+) -> Tensor:
+    return _reduce("prod", input, axis, keepdims, dtype, acc_dtype)
+
+
+def max(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return _reduce("max", x, axis, keepdims)
+
+
+def min(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return _reduce("min", x, axis, keepdims)
+
+
+def _truth(x: Tensor) -> Tensor:
+    return x if x.dtype == "bool" else neq(x, 0)
+
+
+def any(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return max(_truth(as_tensor(x)), axis, keepdims)
+
+
+def all(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return min(_truth(as_tensor(x)), axis, keepdims)
+
+
+def ptp(a: Any, axis: Any = None) -> Tensor:
+    return max(a, axis) - min(a, axis)
+
+
+def _position_of(kind: str, x: Any, axis: Any, keepdims: bool) -> Tensor:
+    """Where the first extreme is, or the first NaN, counting through the axes in C order."""
+    x = as_tensor(x)
+    axes = axes_of(axis, x.ndim)
+    found = eq(x, reduce(kind, x, axes))
+    if x.dtype in FLOATS:
+        found = found | isnan(x)
+    position = as_index(0)
+    for one in axes:
+        along = positions(Dim(one)(x), one, x.ndim)
+        position = along if one == axes[0] else position * Dim(one)(x) + along
+    return _reduce("min", switch(found, position, np.iinfo("int64").max), axes, keepdims)
+
+
+def argmax(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return _position_of("max", x, axis, keepdims)
+
+
+def argmin(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return _position_of("min", x, axis, keepdims)
+
+
+def max_and_argmax(a: Any, axis: Any = None, keepdims: bool = False) -> list[Tensor]:
+    return [max(a, axis, keepdims), argmax(a, axis, keepdims)]
+
+
+def _per_element(total: Tensor, x: Tensor, axis: Any, ddof: int = 0) -> Tensor:
+    """`total` divided by each length that it was summed over, less `ddof` as Theano has it."""
+    dtype = total.dtype if total.dtype in ("float16", "float32") else "float64"
+    result = cast(total, dtype)
+    for one in axes_of(axis, x.ndim):
+        result = result / cast(Dim(one)(x) - ddof if ddof else Dim(one)(x), upcast(dtype, "float32"))
+    return cast(result, dtype)
+
+
+def mean(
+    input: Any, axis: Any = None, dtype: Any = None, op: bool = False, keepdims: bool = False, acc_dtype: Any = None
+) -> Tensor:
+    x = as_tensor(input)
+    return _per_element(sum(x, axis, dtype, keepdims, acc_dtype), x, axis)
+
+
+def var(input: Any, axis: Any = None, ddof: int = 0, keepdims: bool = False, corrected: bool = False) -> Tensor:
+    """The variance. `corrected` takes off the square of the mean's rounding error."""
+    if isinstance(ddof, bool):
+        raise ValueError("The third argument of var is ddof, not keepdims.")
+    x = as_tensor(input)
+    deviation = x - mean(x, axis, keepdims=True)
+    variance = _per_element(sum(sqr(deviation), axis, keepdims=keepdims), x, axis, ddof)
+    if corrected:
+        error = mean(deviation, axis, keepdims=keepdims) * sum(deviation, axis, keepdims=keepdims)
+        variance = variance - _per_element(error, x, axis, ddof)
+    return variance
+
+
+def std(input: Any, axis: Any = None, ddof: int = 0, keepdims: bool = False, corrected: bool = False) -> Tensor:
+    return sqrt(var(input, axis, ddof, keepdims, corrected))
+
+
+def norm(x: Any, L: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    """The L-norm of the elements along `axis`."""
+    if L == 0 or L in (np.inf, -np.inf):
+        raise NotImplementedError(f"norm needs a finite L other than 0, not {L}.")
+    return sum(abs(as_tensor(x)) ** L, axis, keepdims=keepdims) ** (1.0 / L)
