@@ -1,0 +1,191 @@
+"""`MRG_RandomStreams`: random tensors from the MRG31k3p generator of L'Ecuyer and Touzin."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from ..configuration import config
+from ..gradient import undefined_grad
+from ..graph.shared import shared
+from ..graph.tensors import FLOATS, constant, dtype_name, upcast
+from ..ops.draw import M1, M2, Draw
+from ..ops.elementwise import cast
+from ..ops.primitive import Tensor
+from ..ops.scalars import cos, like, log, mul, sin, sqrt
+from ..ops.shapes import as_index, as_tensor, join, reshape
+from ..tensor.shaping import scalars_of
+from .jumps import BETWEEN_VARIABLES, jump, streams_from
+
+MAX_STREAMS = 60 * 256
+
+
+def guess_n_streams(size: Any, warn: bool = False) -> int:
+    """How many streams fill a tensor of this size. It decides which numbers are drawn, so it is Theano's rule."""
+    if not (isinstance(size, (tuple, list)) and all(isinstance(n, int) for n in size)):
+        return MAX_STREAMS
+    count = math.prod(size)
+    return count if count <= 6 else min(count // 6, MAX_STREAMS)
+
+
+class MRG_RandomStreams:
+    """Makes random variables. Each has its own state, which advances whenever a function that reads it is called."""
+
+    def __init__(self, seed: Any = 12345, use_cuda: bool | None = None) -> None:
+        self.state_updates: list[tuple[Any, Any, Any, int | None]] = []  # State, next state, size and nstreams.
+        self.default_instance_seed = seed
+        self.set_rstate(seed)
+
+    def updates(self) -> list[tuple[Any, ...]]:
+        return list(self.state_updates)
+
+    def set_rstate(self, seed: Any) -> None:
+        words = np.asarray([seed] * 6 if np.ndim(seed) == 0 else seed)
+        if words.shape != (6,) or not all(isinstance(word, int) for word in words.tolist()):
+            raise TypeError(f"A seed is one integer or six, not {seed!r}.")
+        for half, modulus in ((words[:3], M1), (words[3:], M2)):
+            if half.min() < 0 or not 0 < half.max() < modulus:
+                raise ValueError(
+                    f"Bad seed {seed}: give one integer from 1 to {M2 - 1}, "
+                    f"or three below {M1} and three below {M2}, none negative and neither three all zero."
+                )
+        self.rstate = words.astype("int32")
+
+    def seed(self, seed: Any = None) -> None:
+        """Reset the variables made so far, as if this object had been built with `seed`."""
+        self.set_rstate(self.default_instance_seed if seed is None else seed)
+        for state, _, size, nstreams in self.state_updates:
+            state.set_value(self._take_streams(size, nstreams), borrow=True)
+
+    def inc_rstate(self) -> None:
+        self.rstate = jump(self.rstate, BETWEEN_VARIABLES)
+
+    def n_streams(self, size: Any) -> int:
+        return guess_n_streams(size)
+
+    def _take_streams(self, size: Any, nstreams: int | None) -> np.ndarray:
+        if nstreams is not None and nstreams < 1:
+            raise ValueError(f"nstreams must be at least 1, not {nstreams}.")
+        states = streams_from(self.rstate, nstreams or self.n_streams(size))
+        self.inc_rstate()
+        return states
+
+    def _draw(self, count: Tensor, dtype: str, nstreams: int | None, size: Any = None) -> Tensor:
+        """A vector of samples between 0 and 1, from new streams."""
+        if dtype not in FLOATS:
+            raise TypeError(f"Uniform and normal samples are floats, not {dtype}: cast them afterwards.")
+        state = shared(self._take_streams(size, nstreams), borrow=True)
+        state.tag.is_rng = True
+        state.default_update, samples = Draw("float64" if dtype == "float16" else dtype)(state, count)
+        self.state_updates.append((state, state.default_update, size, nstreams))
+        if dtype == "float16":  # Fifteen bits of each draw, scaled so that none rounds to 0 or 1.
+            bits = cast(samples * 2**31, "int64") % 2**15 + 1
+            return cast(bits * constant(3.0458e-05, dtype=dtype), dtype)
+        return samples
+
+    def uniform(
+        self,
+        size: Any,
+        low: Any = 0.0,
+        high: Any = 1.0,
+        ndim: int | None = None,
+        dtype: Any = None,
+        nstreams: int | None = None,
+        target: str = "cpu",
+    ) -> Tensor:
+        """Samples between `low` and `high`."""
+        is_standard = all(isinstance(bound, (int, float)) for bound in (low, high)) and (low, high) == (0, 1)
+        low, high = _in_one_dtype(low, high, dtype)
+        shape = _shape(size, ndim)
+        samples = reshape(self._draw(_count(shape), low.dtype, nstreams, size), shape)
+        state = self.state_updates[-1][0]
+        if not is_standard:
+            scaled = undefined_grad(samples * (high - low) + low)
+            if scaled.broadcastable != samples.broadcastable:
+                raise NotImplementedError("`low` and `high` have more elements than `size`: make it larger.")
+            samples = scaled
+        samples.__dict__.update(rstate=state, update=(state, state.default_update))
+        return samples
+
+    def binomial(
+        self,
+        size: Any = None,
+        n: Any = 1,
+        p: Any = 0.5,
+        ndim: int | None = None,
+        dtype: Any = "int64",
+        nstreams: int | None = None,
+        target: str = "cpu",
+    ) -> Tensor:
+        """1 with probability `p`, and otherwise 0."""
+        if n != 1:
+            raise NotImplementedError("MRG_RandomStreams.binomial needs n=1. RandomStreams.binomial takes any n.")
+        return undefined_grad(cast(self.uniform(size, ndim=ndim, nstreams=nstreams) < p, dtype))
+
+    def normal(
+        self,
+        size: Any,
+        avg: Any = 0.0,
+        std: Any = 1.0,
+        ndim: int | None = None,
+        dtype: Any = None,
+        nstreams: int | None = None,
+        truncate: bool = False,
+        target: str = "cpu",
+    ) -> Tensor:
+        """Gaussian samples, by the Box-Muller transform. With `truncate`, none is beyond two standard deviations."""
+        avg, std = _in_one_dtype(avg, std, dtype)
+        shape = _shape(size, ndim)
+        count = _count(shape)
+        pairs = (count + 1) // 2
+        uniform = self._draw(pairs * 2, avg.dtype, nstreams)
+        radius, angle = _radius(uniform[:pairs]), like(2 * math.pi, uniform) * uniform[pairs:]
+        directions = [cos(angle), sin(angle)]
+        parts = self._truncated(radius, directions, nstreams) if truncate else [radius * d for d in directions]
+        return undefined_grad(reshape(join(0, parts)[:count], shape) * std + avg)
+
+    def _truncated(self, radius: Tensor, directions: list[Tensor], nstreams: int | None) -> list[Tensor]:
+        """For each direction: its samples that are within 2, then the others again with a new radius below 2."""
+        samples = [radius * direction for direction in directions]
+        first, second = (direction[abs(z) > 2] for direction, z in zip(directions, samples))
+        split = first.shape[0]
+        lowest = like(1 / math.e**2, radius)
+        new = _radius(self.uniform((split + second.shape[0],), lowest, dtype=radius.dtype, nstreams=nstreams))
+        kept = [z[abs(z) <= 2] for z in samples]
+        return [kept[0], new[:split] * first, kept[1], new[split:] * second]
+
+    def truncated_normal(
+        self,
+        size: Any,
+        avg: Any = 0.0,
+        std: Any = 1.0,
+        ndim: int | None = None,
+        dtype: Any = None,
+        nstreams: int | None = None,
+        target: str = "cpu",
+    ) -> Tensor:
+        """Like `normal(truncate=True)`, but `std` is the standard deviation after truncation."""
+        return self.normal(size, avg, std / constant(0.8796256610342398), ndim, dtype, nstreams, truncate=True)
+
+
+def _in_one_dtype(first: Any, second: Any, dtype: Any) -> tuple[Tensor, Tensor]:
+    first, second = as_tensor(first), as_tensor(second)
+    dtype = dtype_name(dtype or upcast(config.floatX, first.dtype, second.dtype))
+    return cast(first, dtype), cast(second, dtype)
+
+
+def _shape(size: Any, ndim: int | None) -> list[Tensor]:
+    if size is None:
+        raise TypeError("MRG_RandomStreams needs a size: a tuple of integers, or a symbolic shape.")
+    if isinstance(size, (tuple, list)) and any(isinstance(n, (int, np.integer)) and n <= 0 for n in size):
+        raise ValueError(f"The lengths in a size must be positive, unlike those of {size}.")
+    return list(scalars_of(size, ndim))
+
+
+def _count(shape: list[Tensor]) -> Tensor:
+    return functools.reduce(mul, [cast(n, "int64") for n in shape] or [as_index(1)])
+
+
+def _radius(uniform: Tensor) -> Tensor:
+    return sqrt(like(-2, uniform) * log(uniform))

@@ -1,0 +1,1 @@
+"""Pooling, and convolution of plain 2-D signals."""
