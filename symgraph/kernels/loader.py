@@ -1,0 +1,102 @@
+"""From a kernel's description to its address: found in this process, read from disk, or compiled."""
+
+import ctypes
+import functools
+import hashlib
+import importlib
+import importlib.util
+import os
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from . import store
+from .target import TARGET
+
+_addresses: dict[Hashable, int] = {}
+_lock = threading.RLock()
+# A child must not inherit the lock, or LLVM's state, from the middle of another thread's compilation.
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+compilations = 0  # How many kernels this process has had to compile.
+
+
+def kernel(generate: Callable[..., str], *description: Hashable) -> int:
+    """The address of the function `@kernel` in the IR that `generate(*description)` returns."""
+    key = (generate.__module__, generate.__name__, *description)
+    with _lock:
+        if key not in _addresses:
+            name = "kernel_" + hashlib.sha256(repr((_toolchain(), key)).encode()).hexdigest()[:40]
+            code = store.read(name)
+            if code is None:
+                code = _compile(generate(*description), name)
+                store.write(name, code)
+            engine = _engine()
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            _addresses[key] = engine.get_function_address(name)
+        return _addresses[key]
+
+
+def native(module: str, function: str, *description: Hashable) -> int:
+    """The address of a Numba function in `native`. With a description, `function` makes the Numba function."""
+    return kernel(_from_numba, module, function, *description)
+
+
+def _from_numba(module: str, function: str, *description: Hashable) -> str:
+    # Importing Numba takes longer than loading a whole model's kernels, so it waits for a cache miss.
+    from .native.intrinsics import kernel_ir
+
+    found = getattr(importlib.import_module(f"{__package__}.native.{module}"), function)
+    return kernel_ir(found(*description) if description else found)
+
+
+@functools.cache
+def _toolchain() -> str:
+    """Everything besides its description that a kernel's code depends on."""
+    numba: Any = importlib.util.find_spec("numba")
+    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(numba.origin).with_name("_version.py")]
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return f"{digest} {llvmlite.__version__} {llvm.get_process_triple()} {TARGET}"
+
+
+def _machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(TARGET.cpu, TARGET.features, opt=2, jit=True)
+
+
+@functools.cache
+def _engine() -> Any:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+    # Worker threads may be in its code while the interpreter shuts down, so it must never be freed.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
+    return engine
+
+
+def optimised(ir: str, name: str, machine: Any) -> Any:
+    module = llvm.parse_assembly(ir, llvm.create_context())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    for value in (*module.functions, *module.global_variables):
+        if value.name == "kernel":
+            value.name = name
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    module.verify()
+    # The loops are already vectorised and unrolled as they should be.
+    options = llvm.create_pipeline_tuning_options(speed_level=1)
+    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = options.loop_interleaving = False
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+    return module
+
+
+def _compile(ir: str, name: str) -> bytes:
+    global compilations
+    compilations += 1
+    machine = _machine()
+    return machine.emit_object(optimised(ir, name, machine))

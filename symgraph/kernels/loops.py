@@ -1,0 +1,228 @@
+"""The fused loop: any chain of scalar functions over arrays of one shape, with its results stored or reduced.
+
+Each axis is cut into pieces, and a task is one piece of each. How it is cut never depends on the number of threads.
+"""
+
+import contextlib
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import vector_math
+from .emitter import Cell, Code, V, itemsize, module
+from .target import TARGET
+
+
+class Load(NamedTuple):
+    """An array to read. Along the last axis it is "adjacent", "strided" or "fixed"; a "scalar" is fixed along all.
+
+    A "tile" is the block of a matrix product that the task has just left in scratch memory.
+    """
+
+    dtype: str
+    access: str
+
+
+class Literal(NamedTuple):
+    dtype: str
+    number: float
+
+
+class Compute(NamedTuple):
+    expression: str
+    operands: tuple[int, ...]  # Positions of earlier values.
+    dtypes: tuple[str, ...]  # What they are cast to first.
+    dtype: str
+
+
+class Store(NamedTuple):
+    value: int
+    access: str
+
+
+class Accumulate(NamedTuple):
+    """A reduction. It leaves a partial result for each piece of its axes: their strides count pieces."""
+
+    value: int
+    kind: str
+    dtype: str
+    axes: tuple[bool, ...]
+
+
+class FusedLoop(NamedTuple):
+    """Its arguments: (length, pieces, granule) for each axis, then (address, *byte strides) for each load and result."""
+
+    rank: int
+    values: tuple[Load | Literal | Compute, ...]
+    results: tuple[Store | Accumulate, ...]
+
+    @property
+    def cost(self) -> int:
+        """Roughly, eighths of a cycle for an element."""
+        expressions = [value.expression for value in self.values if isinstance(value, Compute)]
+        slow = sum(bool(re.search(r"exp|log|tanh|sigmoid|softplus|sin|cos|libm|floor_d|remainder", e)) for e in expressions)
+        return len(self.values) + 2 * len(self.results) + 30 * slow
+
+    @property
+    def lanes(self) -> int:
+        return min(TARGET.lanes("float32"), *(TARGET.lanes(value.dtype) for value in self.values)) if self.rank else 1
+
+
+COMBINE: dict[str, Callable[[V, V], V]] = {
+    "sum": lambda a, b: a + b,
+    "prod": lambda a, b: a * b,
+    "max": vector_math.maximum,
+    "min": vector_math.minimum,
+}
+
+
+def identity(kind: str, dtype: str) -> float:
+    if kind in ("sum", "prod") or dtype == "bool":
+        return int(kind in ("prod", "min"))
+    low, high = (-math.inf, math.inf) if dtype.startswith("float") else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return low if kind == "max" else high
+
+
+class Piece(NamedTuple):
+    number: V
+    start: V
+    stop: V
+
+
+def pieces_of_task(code: Code, axes: Sequence[Sequence[V]]) -> list[Piece]:
+    """The task's piece of each (length, pieces, granule). Pieces differ in length by one granule at most."""
+    found, task = [], code.parameters[1].view("uint64")
+    for axis in reversed(axes):
+        length, pieces, granule = (v.view("uint64") for v in axis)
+        number, task, granules = task % pieces, task / pieces, (length + granule - 1) / granule
+        start, stop = (code.minimum(n * granules / pieces * granule, length) for n in (number, number + 1))
+        found.append(Piece(*(v.view("int64") for v in (number, start, stop))))
+    return found[::-1]
+
+
+@contextlib.contextmanager
+def _nest(code: Code, pieces: Sequence[Piece]) -> Iterator[list[V]]:
+    with contextlib.ExitStack() as loops:
+        yield [loops.enter_context(code.loop(piece.start, piece.stop)) for piece in pieces]
+
+
+def _fold(vector: V, kind: str, lanes: int = 1) -> V:
+    while vector.lanes > lanes:
+        half = vector.lanes // 2
+        vector = COMBINE[kind](vector.shuffle(range(half)), vector.shuffle(range(half, 2 * half)))
+    return vector
+
+
+class _Writer:
+    def __init__(self, loop: FusedLoop) -> None:
+        self.loop, self.code = loop, Code()
+        code = self.code
+        self.pieces = pieces_of_task(code, [code.arguments(3) for _ in range(loop.rank)])
+        # Values come first, then results: one numbering serves both.
+        self.items = dict(enumerate([*loop.values, *loop.results]))
+        arrays = [i for i, item in self.items.items() if not isinstance(item, (Literal, Compute))]
+        self.arrays = {i: (code.argument("pointer"), code.arguments(loop.rank)) for i in arrays}
+        self.fixed = {i: code.load(self.arrays[i][0], load.dtype) for i, load in self._loads("scalar")}
+        self.rows: dict[int, V] = {}
+        self.is_first: dict[int, V] = {}
+
+    def _loads(self, access: str) -> list[tuple[int, Load]]:
+        return [(i, item) for i, item in self.items.items() if isinstance(item, Load) and item.access == access]
+
+    def write(self) -> str:
+        with _nest(self.code, self.pieces[:-1]) as indices:
+            self._locate_rows(indices)
+            self._row()
+        return module(self.code)
+
+    def _locate_rows(self, indices: list[V]) -> None:
+        code = self.code
+        for i, (address, strides) in self.arrays.items():
+            item, positions = self.items[i], [*indices, 0]
+            if isinstance(item, Accumulate):
+                positions = [piece.number if reduced else at for piece, reduced, at in zip(self.pieces, item.axes, positions)]
+                self.is_first[i] = code.constant(True, "bool")
+                for piece, reduced, index in zip(self.pieces, item.axes, indices):
+                    self.is_first[i] &= (index == piece.start) if reduced else True
+            elif getattr(item, "access", None) == "tile":
+                address, positions = code.parameters[2], [at - piece.start for at, piece in zip(positions, self.pieces)]
+            self.rows[i] = sum((stride * at for stride, at in zip(strides, positions)), address)
+        self.fixed.update({i: code.load(self.rows[i], load.dtype) for i, load in self._loads("fixed")})
+
+    def _row(self) -> None:
+        code, lanes = self.code, self.loop.lanes
+        if not self.loop.rank:
+            return self._vector(code.constant(0), 1, None, {})
+        along_row = {i: item for i, item in self.items.items() if isinstance(item, Accumulate) and item.axes[-1]}
+        # Several registers at a time hide the latency of a long chain, or of an accumulator.
+        wide = lanes * (4 if along_row and self.loop.cost < 8 else 2 if self.loop.cost < 300 else 1)
+        totals = {i: Cell(code, code.constant(identity(r.kind, r.dtype), r.dtype, wide)) for i, r in along_row.items()}
+        _, start, stop = self.pieces[-1]
+        whole = start + ((stop - start) & -wide)
+        with code.loop(start, whole, wide) as at:
+            self._vector(at, wide, None, totals)
+        totals = {i: Cell(code, _fold(total.get(), along_row[i].kind, lanes)) for i, total in totals.items()}
+        with code.loop(whole, stop, lanes) as at:
+            self._vector(at, lanes, code.first_lanes(stop - at, lanes), totals)
+        for i, total in totals.items():
+            self._accumulate(i, self.rows[i], _fold(total.get(), along_row[i].kind), None)
+
+    def _vector(self, at: V, lanes: int, mask: V, totals: dict[int, Cell]) -> None:
+        code, values = self.code, []
+        code.active_lanes = mask
+
+        def address(i: int, dtype: str) -> V:
+            if getattr(self.items[i], "access", None) == "strided":
+                return self.rows[i] + at * self.arrays[i][1][-1] + code.lane_numbers(lanes) * self.arrays[i][1][-1]
+            return self.rows[i] + at * itemsize(dtype)
+
+        for i, item in self.items.items():
+            if isinstance(item, Literal):
+                values.append(code.constant(item.number, item.dtype, lanes))
+            elif isinstance(item, Load):
+                fixed = i in self.fixed
+                values.append(self.fixed[i].splat(lanes) if fixed else code.load(address(i, item.dtype), item.dtype, lanes, mask))
+            elif isinstance(item, Compute):
+                operands: dict[str, Any] = {x: values[j].cast(to) for x, j, to in zip("xyz", item.operands, item.dtypes)}
+                values.append(eval(item.expression, vars(vector_math), operands).cast(item.dtype))
+            elif isinstance(item, Store):
+                code.store(address(i, values[item.value].dtype), values[item.value], mask)
+            elif i in totals:
+                before = totals[i].get()
+                after = COMBINE[item.kind](before, values[item.value].cast(item.dtype))
+                totals[i].set(after if mask is None else code.select(mask, after, before))
+            else:
+                self._accumulate(i, address(i, item.dtype), values[item.value].cast(item.dtype), mask)
+
+    def _accumulate(self, i: int, address: V, value: V, mask: V) -> None:
+        code, item = self.code, self.items[i]
+        assert isinstance(item, Accumulate)
+        combined = COMBINE[item.kind](code.load(address, item.dtype, value.lanes, mask), value)
+        code.store(address, code.select(self.is_first[i], value, combined), mask)
+
+
+def fused_loop(loop: FusedLoop) -> str:
+    return _Writer(loop).write()
+
+
+def finish_reduction(kind: str, accumulator: str, dtype: str) -> str:
+    """Combine the rows of a matrix of partial results, in order. Arguments: result, partials, rows, columns."""
+    code, lanes = Code(), TARGET.lanes("float32")
+    result, partials, (rows, columns) = code.argument("pointer"), code.argument("pointer"), code.arguments(2)
+
+    def combine(column: V, mask: V) -> None:
+        total = Cell(code, code.constant(identity(kind, accumulator), accumulator, lanes))
+        with code.loop(0, rows) as row:
+            address = partials + (row * columns + column) * itemsize(accumulator)
+            total.set(COMBINE[kind](total.get(), code.load(address, accumulator, lanes, mask)))
+        code.store(result + column * itemsize(dtype), total.get().cast(dtype), mask)
+
+    whole = columns & -lanes
+    with code.loop(0, whole, lanes) as column:
+        combine(column, None)
+    with code.when(whole < columns):
+        combine(whole, code.first_lanes(columns - whole, lanes))
+    return module(code)

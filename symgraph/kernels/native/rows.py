@@ -1,0 +1,68 @@
+"""Kernels that follow indices, or go through an array in order."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .intrinsics import memcpy, pointer_to, words
+
+Kernel = Callable[[int, int, int], int]
+
+
+def iota(arguments: int, task: int, scratch: int) -> int:
+    """Arguments: the result, its length."""
+    result = words(words(arguments)[0])
+    for i in range(words(arguments)[1]):
+        result[i] = i
+    return 0
+
+
+def check_rows(arguments: int, task: int, scratch: int) -> int:
+    """Fail if an index is out of bounds. Arguments: the indices, their number, the number of rows."""
+    a = words(arguments)
+    indices, rows, bad = words(a[0]), a[2], False
+    for i in range(a[1]):
+        bad |= (indices[i] < -rows) | (indices[i] >= rows)
+    return bad
+
+
+def gather(element: str) -> Kernel:
+    """Arguments: indices, their number, rows of the source, source, result, elements in a row, their bytes, tasks."""
+    elements = pointer_to(element)
+
+    def kernel(arguments: int, task: int, scratch: int) -> int:
+        a = words(arguments)
+        indices, count, rows, source, result, width, size, tasks = words(a[0]), a[1], a[2], a[3], a[4], a[5], a[6], a[7]
+        for i in range(task * count // tasks, (task + 1) * count // tasks):
+            row = indices[i] + (rows if indices[i] < 0 else 0)
+            if row < 0 or row >= rows:
+                return 1
+            if width == 1:
+                elements(result)[i] = elements(source)[row]
+            else:
+                memcpy(result + i * width * size, source + row * width * size, width * size)
+        return 0
+
+    return kernel
+
+
+def scatter(dtype: str, add: bool) -> Kernel:
+    """Arguments: checked indices, their number, rows of the target, target, values, elements in a row, tasks.
+
+    A task has its own rows of the target, so that repeated indices are applied in order.
+    """
+    elements: Any = pointer_to(dtype)
+    boolean = dtype == "bool"
+
+    def kernel(arguments: int, task: int, scratch: int) -> int:
+        a = words(arguments)
+        indices, count, rows, target, values, width = words(a[0]), a[1], a[2], elements(a[3]), elements(a[4]), a[5]
+        first, stop = task * rows // a[6], (task + 1) * rows // a[6]
+        for i in range(count):
+            row = indices[i] + (rows if indices[i] < 0 else 0)
+            if first <= row < stop:
+                for j in range(width):
+                    old, new = target[row * width + j], values[i * width + j]
+                    target[row * width + j] = new if not add else max(old, new) if boolean else old + new
+        return 0
+
+    return kernel

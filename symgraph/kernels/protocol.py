@@ -1,0 +1,29 @@
+"""The layout of the memory that Python shares with the driver and with the thread team."""
+
+# A row of the table is an opcode and four fields, mostly register numbers. Arithmetic is `first = f(others)`.
+ROW = 5
+ADD, SUB, MUL, FLOORDIV, MIN, MAX, LESS, EQUAL, SELECT, WRAP, COUNT, AND = range(12)
+MOVE = 12
+LOAD = 13  # register, address, offset (a number): an int64 from memory.
+RESERVE = 14  # register, bytes, slot, request: the slot's address, after asking Python for more memory if it is short.
+ASK_UNLESS = 15  # condition, request: return the request to Python, and resume at the next row.
+JUMP_IF = 16  # condition, row
+CALL = 17  # kernel, tasks, number of arguments, whether Ctrl-C may come in after it; then the arguments' registers.
+SWAP = 18  # address, address: exchange two words.
+END = 19
+
+# What the driver returns, besides the number of a request.
+FINISHED, FAILED, INTERRUPTIBLE = -1, -2, -3
+
+# The first registers of a frame.
+TABLE, NEXT_ROW, TEAM, ARGUMENTS, SECONDS, NANOSECONDS, ARRAYS = range(7)
+RESERVED_REGISTERS = 7
+
+# The team's words. Those that different threads write have a cache line each.
+LINE = 16
+SIZE, SHARE_KERNEL = 0, 1
+BUSY = LINE
+KERNEL, KERNEL_ARGUMENTS, FLOAT_MODE, STATUS = range(2 * LINE, 2 * LINE + 4)
+FINISHED_TASKS = 3 * LINE
+FIRST_MEMBER = 4 * LINE
+TASKS, ASLEEP, ALARM = range(3)  # In each member's line. Member 0 is whichever thread is calling.
