@@ -1,0 +1,184 @@
+"""scikit-learn estimators. Their parameters are the command line's options, and docs/estimators.md lists them."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.utils import check_random_state
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.multiclass import check_classification_targets, unique_labels
+    from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("The estimators need scikit-learn 1.6 or newer: pip install 'symgraph[sklearn]'") from error
+
+from . import storage
+from .errors import InputError
+from .fitting import Fit
+from .network import Description, Network
+from .rows import Rows
+from .scaling import check_values
+from .settings import AutoencoderSettings, ClassifierSettings, Settings, StackSettings, SupervisedSettings, checked
+
+
+class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Settings):
+    """After fitting, `network_` holds the weights and `history_` a record of each stage's epochs."""
+
+    _fit: Fit
+
+    @property
+    def network_(self) -> Network:
+        check_is_fitted(self)
+        return self._fit.network
+
+    @property
+    def history_(self) -> dict[str, list[dict[str, float]]]:
+        check_is_fitted(self)
+        return {stage.name: stage.history for stage in self._fit.stages}
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.network_.sizes[-1]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fit")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = [self.dtype]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles carry the model file's versioned arrays, not graphs or compiled functions."""
+        state = dict(super().__getstate__())
+        if "_fit" in state:
+            state["_fit"] = storage.to_arrays(state["_fit"])
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_fit": storage.fit_from(state["_fit"])} if "_fit" in state else state)
+
+    def _settings(self) -> Settings:
+        seed = self.random_state
+        return checked(
+            self, random_state=seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+        )
+
+    def _rows(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Rows:
+        if reset and hasattr(self, "_fit"):
+            del self._fit
+        # Our own check of the values names the row and the column.
+        data = validate_data(self, X, y, reset=reset, ensure_all_finite=False)
+        rows = Rows(data[0], data[1], "X") if isinstance(data, tuple) else Rows(data, source="X")
+        check_values(rows, self.scale if reset else self.network_.scaling.kind)
+        return rows
+
+    def _description(self, classes: Any = ()) -> Description:
+        names = getattr(self, "feature_names_in_", None)
+        return Description(np.asarray(classes).tolist(), None if names is None else names.tolist())
+
+    def _train(self, fit: Fit, rows: Rows, valid: Rows | None = None) -> Self:
+        for _ in fit.epochs(rows, valid):
+            pass
+        fit.keep_best()
+        self._fit = fit
+        return self
+
+    def _one_more_epoch(self, fit: Fit, rows: Rows) -> Self:
+        for stage in fit.stages[-1:] if fit.network.classifier else fit.stages:
+            stage.schedule.epochs, stage.schedule.patience = len(stage.history) + 1, 0
+        return self._train(fit, rows)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The activations of the last hidden layer."""
+        return self.network_.compute("code", self._rows(X, reset=False))
+
+    def save(self, path: str | Path) -> None:
+        """Write a model file that `python -m models` can use."""
+        check_is_fitted(self)
+        storage.save(self._fit, path)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Autoencoder(_Estimator, AutoencoderSettings):
+    """A plain, sparse, denoising or contractive autoencoder, or a stack of them trained layer by layer."""
+
+    scale: str = "minmax"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        settings, rows = self._settings(), self._rows(X, reset=True)
+        return self._train(Fit.start(settings, rows, self._description()), rows)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """One epoch for each layer. The first call fixes the settings and the scaling."""
+        is_first = not hasattr(self, "_fit")
+        rows = self._rows(X, reset=is_first)
+        return self._one_more_epoch(
+            Fit.start(self._settings(), rows, self._description()) if is_first else self._fit, rows
+        )
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Inputs, in their own units, rebuilt from codes."""
+        network, codes = self.network_, Rows(check_array(X), source="X")
+        codes.require_width(network.sizes[-1])
+        return network.decode(codes)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Minus the mean squared error of the scaled reconstruction: higher is better, as searches expect."""
+        return -self.network_.measure(self._rows(X, reset=False))["mean_squared_error"]
+
+
+class _Classifier(ClassifierMixin, _Estimator, SupervisedSettings):
+    def _labelled_rows(self, X: Any, y: Any, *, reset: bool, classes: Any = None) -> Rows:
+        rows = self._rows(X, y, reset=reset)
+        check_classification_targets(rows.y)
+        if reset:
+            self.classes_ = unique_labels(rows.y if classes is None else classes)
+        unknown = ~np.isin(rows.labels(), self.classes_)
+        if unknown.any():
+            row = int(unknown.argmax())
+            raise InputError(f"y, row {row}: the label {rows.labels()[row]} is not among the classes {self.classes_}.")
+        rows.y = np.searchsorted(self.classes_, rows.labels()).astype(np.int32)
+        return rows
+
+    def fit(self, X: Any, y: Any) -> Self:
+        settings = self._settings()
+        rows, valid = self._labelled_rows(X, y, reset=True).hold_out(self.validation_fraction, settings.random_state)
+        return self._train(Fit.start(settings, rows, self._description(self.classes_)), rows, valid)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """One supervised epoch. The first call needs all the `classes`, fixes the scaling, and pre-trains a stack."""
+        is_first = not hasattr(self, "_fit")
+        if is_first and classes is None:
+            raise InputError("classes must be passed on the first call to partial_fit.")
+        if not is_first and classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
+            raise InputError(f"classes={classes} differs from the {self.classes_} of the first call to partial_fit.")
+        rows = self._labelled_rows(X, y, reset=is_first, classes=classes)
+        fit = Fit.start(self._settings(), rows, self._description(self.classes_)) if is_first else self._fit
+        return self._one_more_epoch(fit, rows)
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self.network_.compute("scores", self._rows(X, reset=False))
+        return self.classes_[scores.argmax(axis=1)]
+
+    @available_if(lambda self: getattr(self, "output", "softmax") == "softmax")
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.network_.compute("scores", self._rows(X, reset=False))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NetworkClassifier(_Classifier, ClassifierSettings):
+    """A multilayer perceptron; with `hidden=()`, logistic regression."""
+
+    scale: str = "minmax"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class StackedClassifier(_Classifier, StackSettings):
+    """Autoencoders pre-trained layer by layer, then fine-tuned under a softmax with early stopping."""
+
+    scale: str = "minmax"

@@ -1,0 +1,178 @@
+"""A training run and its folder: the model after each epoch, a metrics file, and pictures."""
+
+import hashlib
+import itertools
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from . import pictures, storage
+from .datasets import Dataset
+from .errors import InputError
+from .files import replacing
+from .fitting import Fit, Stage
+from .network import Description, Network
+from .rows import Rows, summary
+from .scaling import check_values
+from .settings import Settings, SupervisedSettings
+from .training import Epoch, Record, best_epoch
+
+RUN_FILES = (storage.FILE_NAME, "metrics.json", "filters.png", "reconstructions.png", "learning_curves.png")
+RECONSTRUCTIONS_SHOWN = 40
+
+
+def default_folder(model: str, latest: bool) -> Path:
+    """The first of runs/MODEL, runs/MODEL-2... that holds no run or, if `latest`, the last that does."""
+    previous = None
+    for number in itertools.count(1):
+        folder = Path("runs", model if number == 1 else f"{model}-{number}")
+        if not folder.exists():
+            break
+        previous = folder
+    return previous if latest and previous else folder
+
+
+def usable(rows: Rows, network: Network, labels: bool) -> Rows:
+    """`rows` checked against what `network` takes, with its class numbers if `labels` are needed."""
+    rows.require_width(network.sizes[0])
+    check_values(rows, network.scaling.kind)
+    return rows.with_class_numbers(network.description.classes) if labels and network.classifier else rows
+
+
+def describe(results: Record) -> str:
+    return ", ".join(
+        f"error {100 * value:.2f} %" if name == "error" else f"{name.replace('_', ' ')} {value:.6g}"
+        for name, value in results.items()
+    )
+
+
+def _fingerprint(dataset: Dataset) -> str:
+    digest = hashlib.sha256()
+    for rows in (dataset[split] for split in ("train", "valid") if split in dataset):
+        for array in (rows.x, rows.y):
+            digest.update(b"" if array is None else array.tobytes() if array.dtype.kind == "U" else array.data)
+    return digest.hexdigest()
+
+
+def _prepare(settings: Settings, dataset: Dataset, label_column: str | None) -> tuple[Dataset, Description]:
+    """The splits, checked and with class numbers, and what the model should remember of them."""
+    if "train" not in dataset:
+        raise InputError(f"The data has no training split, only {summary(list(dataset))}.")
+    first = dataset["train"]
+    for rows in dataset.values():
+        rows.require_width(first.width)
+        check_values(rows, settings.scale)
+    description = Description((), first.column_names, label_column, first.row_shape, _fingerprint(dataset))
+    if isinstance(settings, SupervisedSettings):
+        description.classes = classes = np.unique(first.labels()).tolist()
+        if len(classes) < 2:
+            raise InputError(
+                f"Every row of {first.source} has the label {classes[0]!r}; a classifier needs two or more."
+            )
+        dataset = {split: rows.with_class_numbers(classes) for split, rows in dataset.items() if rows.y is not None}
+        if "valid" not in dataset:
+            dataset["train"], valid = dataset["train"].hold_out(settings.validation_fraction, settings.random_state)
+            dataset |= {"valid": valid} if valid else {}
+    return dataset, description
+
+
+def _resumed(folder: Path, settings: Settings, description: Description) -> Fit:
+    """The saved run, if it is the same one. Its last stage may be given more epochs."""
+    fit = storage.load_fit(folder, epochs=settings.epochs)
+    saved, asked = fit.network.settings.values(), settings.values()
+    for name in saved | asked:
+        if saved.get(name) != asked.get(name):
+            raise InputError(
+                f"The run in {folder} has {name} {saved.get(name)}, not {asked.get(name)}. "
+                "To resume, repeat its command with --resume."
+            )
+    if fit.network.description.fingerprint != description.fingerprint:
+        raise InputError(f"The run in {folder} was trained on other data. To resume, repeat its command with --resume.")
+    for stage, following in zip(fit.stages, [*fit.stages[1:], None]):
+        too_many = len(stage.history) > stage.schedule.epochs
+        if too_many or (following and following.history and not stage.finished):
+            raise InputError(f"The run in {folder} is too far on to change the number of epochs to {settings.epochs}.")
+    return fit
+
+
+def _write_metrics(folder: Path, fit: Fit, results: dict[str, Record]) -> None:
+    metrics = {
+        "version": 1,
+        "settings": fit.network.settings.values(),
+        "history": {stage.name: stage.history for stage in fit.stages},
+        "best_epoch": best_epoch(fit.stages[-1].history),
+        "results": results,
+    }
+    with replacing(folder / "metrics.json") as file:
+        file.write(json.dumps(metrics, indent=1).encode())
+
+
+def _draw_reconstructions(folder: Path, network: Network, rows: Rows) -> None:
+    numbers = rows.numbers()
+    shown = replace(rows, chosen=numbers[:: max(1, len(numbers) // RECONSTRUCTIONS_SHOWN)][:RECONSTRUCTIONS_SHOWN])
+    pair = [shown.x[shown.chosen], network.compute("reconstruction", shown)]
+    shape = pictures.picture_shape(rows.width, network.description.row_shape)
+    if shape[0] == 1:  # A table's columns each have their own unit.
+        pair = [(values - network.scaling.offset) / network.scaling.spread for values in pair]
+    pictures.save_reconstructions(folder / "reconstructions.png", pair[0], pair[1], shape)
+
+
+def _draw_curves(folder: Path, fit: Fit) -> None:
+    panels = {}
+    for stage in (stage for stage in fit.stages if stage.history):
+        series = {key: [record[key] for record in stage.history] for key in stage.history[0]}
+        panels[stage.name] = {"training cost": series["cost"], "validation loss": series.get("valid_loss", [])}
+        if "valid_error" in series:
+            panels["misclassified, %"] = {"validation": [100 * error for error in series["valid_error"]]}
+    pictures.save_curves(folder / "learning_curves.png", panels)
+
+
+def _report(stage: Stage, epoch: Epoch) -> None:
+    valid = {name.removeprefix("valid_"): value for name, value in epoch.record.items() if name.startswith("valid_")}
+    line = f"{stage.name}, epoch {epoch.number}/{stage.schedule.epochs}: cost {epoch.record['cost']:.6g}"
+    print(line + (f"; validation {describe(valid)}" if valid else "") + f" ({epoch.seconds:.2f} s)", flush=True)
+
+
+def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
+    is_taken = any((folder / name).exists() for name in RUN_FILES)
+    if is_taken and not overwrite and not (resume and (folder / storage.FILE_NAME).exists()):
+        raise InputError(
+            f"{folder} holds an earlier run. Go on with --resume, replace it with --overwrite, or choose another --out."
+        )
+
+
+def run(settings: Settings, dataset: Dataset, folder: Path, resume: bool, label_column: str | None = None) -> None:
+    dataset, description = _prepare(settings, dataset, label_column)
+    rows, valid = dataset["train"], dataset.get("valid")
+    classes = f" and the classes {summary(description.classes)}" if description.classes else ""
+    print(f"{len(rows)} training rows with {rows.width} inputs{classes}; scale {settings.scale!r}.")
+    if resume and (folder / storage.FILE_NAME).exists():
+        fit, stale = _resumed(folder, settings, description), []
+        print(f"Resuming {folder} after {sum(len(stage.history) for stage in fit.stages)} epochs.")
+    else:
+        fit, stale = Fit.start(settings, rows, description), [folder / name for name in RUN_FILES[1:]]
+    folder.mkdir(parents=True, exist_ok=True)
+
+    network = fit.network
+    for stage, epoch in fit.epochs(rows, valid, bar=True):
+        while stale:  # An overwritten run is kept until its successor has an epoch to show.
+            stale.pop().unlink(missing_ok=True)
+        # Fine-tuning leaves the decoders behind, so a stack's reconstructions are drawn before it.
+        if stage.layer == len(settings.hidden) - 1 and stage.finished:
+            _draw_reconstructions(folder, network, valid or rows)
+        storage.save(fit, folder / storage.FILE_NAME)
+        _write_metrics(folder, fit, {})
+        _report(stage, epoch)
+
+    fit.keep_best()
+    results = {split: network.measure(part) for split, part in dataset.items() if split != "train" or len(dataset) == 1}
+    _write_metrics(folder, fit, results)
+    pictures.save_filters(folder / "filters.png", network.parameters["W1"].get_value(), description.row_shape)
+    _draw_curves(folder, fit)
+    if best := best_epoch(fit.stages[-1].history):
+        print(f"Kept epoch {best}, the best on the validation rows.")
+    for split, measures in results.items():
+        print(f"{split}: {describe(measures)}")
+    print(f"Wrote {', '.join(name for name in RUN_FILES if (folder / name).exists())} to {folder}")

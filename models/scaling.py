@@ -1,0 +1,78 @@
+"""Scaling of inputs: fitted on the training rows, saved with the model, and applied inside each compiled step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import symgraph.tensor as T
+
+from .layers import Tensor
+from .rows import Rows
+
+SCALES = ("unit", "pixels", "minmax", "zscore", "none")
+UNIT_SCALES = ("unit", "pixels", "minmax")  # Those that give values from 0 to 1.
+
+
+def column_ranges(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    low, high = np.full(rows.width, np.inf), np.full(rows.width, -np.inf)
+    for block in rows.blocks():
+        values = rows.x[block]
+        low, high = np.minimum(low, values.min(axis=0)), np.maximum(high, values.max(axis=0))
+    return low, high
+
+
+def column_moments(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and sample standard deviation. A constant column gets exactly its value, and 1."""
+    low, high = column_ranges(rows)
+    mean = sum(rows.x[block].sum(axis=0, dtype=np.float64) for block in rows.blocks()) / len(rows)
+    squares = sum(np.square(rows.x[block] - mean).sum(axis=0) for block in rows.blocks())
+    deviation = np.sqrt(squares / max(1, len(rows) - 1))
+    return np.where(low == high, low, mean), np.where(low == high, 1.0, deviation)
+
+
+def check_values(rows: Rows, scale: str) -> None:
+    """Refuse values that `scale` is not meant for."""
+    rows.require_finite()
+    if scale == "unit":
+        rows.require(
+            lambda x: (x >= 0) & (x <= 1),
+            "is outside 0 to 1, where unscaled inputs must lie. Set --scale: 'pixels' for 0 to 255; or, when "
+            "training, 'minmax' or 'zscore' for other measurements, or 'none' to take them as they are.",
+        )
+    elif scale == "pixels" and rows.x.dtype != np.uint8:
+        rows.require(
+            lambda x: (x >= 0) & (x <= 255) & (x == np.floor(x)),
+            "is not a whole number from 0 to 255, as the scale 'pixels' needs. For 0 to 1, set --scale to 'unit'.",
+        )
+
+
+@dataclass
+class Scaling:
+    """(x - offset) / spread, for each column."""
+
+    kind: str
+    offset: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def fixed(cls, kind: str, width: int) -> "Scaling":
+        return cls(kind, np.zeros(width), np.full(width, 255.0 if kind == "pixels" else 1.0))
+
+    @classmethod
+    def fit(cls, kind: str, rows: Rows) -> "Scaling":
+        if kind == "zscore":
+            return cls(kind, *column_moments(rows))
+        if kind == "minmax":
+            low, high = column_ranges(rows)
+            return cls(kind, low, np.where(low == high, 1.0, high - low))
+        return cls.fixed(kind, rows.width)
+
+    def apply(self, raw: Tensor, dtype: str) -> Tensor:
+        if self.kind not in ("unit", "none"):
+            # Subtract before narrowing, or float32 would lose small differences between large values.
+            wide = np.result_type(raw.dtype, dtype).name
+            raw = (T.cast(raw, wide) - self.offset.astype(wide)) * (1 / self.spread).astype(wide)
+        return T.cast(raw, dtype)
+
+    def undo(self, scaled: Tensor) -> Tensor:
+        return scaled * self.spread.astype(scaled.dtype) + self.offset.astype(scaled.dtype)
