@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import gradient, tensor
+from . import gradient, ifelse, tensor
 from .configuration import change_flags, config
 from .functions.function import In, Out, function
 from .functions.modes import Mode
@@ -10,12 +10,14 @@ from .gradient import grad
 from .graph.nodes import Apply, Constant, Op, Type, Variable
 from .graph.shared import shared
 from .graph.traversal import clone
+from .scan import OrderedUpdates, foldl, foldr, map, reduce, scan, scan_checkpoints
 
 __version__ = "0.1.0"
 __all__ = [
-    *("Apply", "Constant", "In", "Mode", "Op", "Out", "Type", "Variable"),
-    *("change_flags", "clone", "config", "function", "grad", "gradient", "shared", "tensor"),
-]
+    "Apply", "Constant", "In", "Mode", "Op", "OrderedUpdates", "Out", "Type", "Variable",
+    "change_flags", "clone", "config", "foldl", "foldr", "function", "grad", "gradient", "ifelse", "map", "reduce",
+    "scan", "scan_checkpoints", "shared", "tensor",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..graph.interpreter import Interpreter
 from ..graph.nodes import Apply, Constant
+from ..graph.order import postorder
 from ..graph.sizes import Shape, Sizes, equal
 from ..graph.tensors import TensorType
-from ..graph.traversal import ancestors, substitute
+from ..graph.traversal import ancestors, substitute, toposort
 from .backward import zero_gradient
 from .elementwise import cast
 from .primitive import Primitive, Tensor
@@ -63,11 +64,11 @@ class Step:
 
     @property
     def roots(self) -> list[Any]:
-        return [*self.outputs, *([self.until] if self.until else []), *self.requirements]
+        return [*self.outputs, *([] if self.until is None else [self.until]), *self.requirements]
 
     def with_roots(self, roots: Sequence[Any], rows: Any = None, carried: Any = None) -> "Step":
         outputs, others = list(roots[: len(self.outputs)]), list(roots[len(self.outputs) :])
-        until = others.pop(0) if self.until else None
+        until = None if self.until is None else others.pop(0)
         return Step(
             self.rows if rows is None else rows, self.carried if carried is None else carried, outputs, until, others
         )
@@ -142,7 +143,7 @@ class Loop(Primitive):
                         "it must keep the shape of its initial value, or of the first step."
                     )
                 stack.append(value)
-            if self.step.until and found[len(stacks)]:
+            if self.step.until is not None and found[len(stacks)]:
                 break
         return [stack[-1] for stack in stacks] + [np.stack(stack[:: -1 if self.reverse else 1]) for stack in stacks]
 
@@ -172,14 +173,32 @@ class Loop(Primitive):
 
     @functools.cached_property
     def _connections(self) -> list[list[bool]]:
-        from .loop_gradient import connections
+        """Which outputs each input can reach, over any number of steps."""
+        step = self.step
+        reached_from = dependencies(self.placeholders, step.outputs)
+        next_value = dict(zip(step.carried, step.outputs))
 
-        return connections(self)
+        def sources(v: Any) -> Any:
+            return reached_from.get(next_value.get(v), ())
+
+        lasts = [set(postorder(reached_from.get(y, ()), sources)) for y in step.outputs]
+        stacks = [column.union(step.carried[j : j + 1]) for j, column in enumerate(lasts)]
+        return [[v in column for column in lasts + stacks] for v in [None, *self.placeholders]]
 
     def pullback(self, node: Apply, upstream: list[Any], wanted: list[bool]) -> list[Any]:
-        from .loop_gradient import pullback
+        from .loop_gradient import BackwardLoop  # Late, because a loop's gradient is itself built with `loop`.
 
-        return pullback(node, upstream, wanted)
+        return BackwardLoop(node, upstream, wanted).gradients()
+
+
+def dependencies(inputs: Sequence[Any], outputs: Sequence[Any]) -> dict[Any, set[Any]]:
+    """For each variable of a closed graph, the inputs whose elements its elements depend on."""
+    found = {v: {v} for v in inputs}
+    for node in toposort(outputs):
+        pattern = node.op.connection_pattern(node)
+        for j, y in enumerate(node.outputs):
+            found[y] = set().union(*(found.get(x, ()) for x, row in zip(node.inputs, pattern) if row[j]))
+    return found
 
 
 def loop(
@@ -189,11 +208,15 @@ def loop(
     initials: Sequence[Any],
     reverse: bool = False,
     truncate: int | None = None,
+    also_reads: Sequence[Any] = (),
 ) -> tuple[list[Any], list[Any]]:
-    """The last values and the stacks of `step.outputs`. Whatever else the step reads is computed once, outside."""
+    """The last values and the stacks of `step.outputs`. Whatever else the step reads is computed once, outside.
+
+    `also_reads` become inputs of the loop even if the step ignores them, so that `function` counts them as used.
+    """
     varying = step.varying()
     read = [*step.roots, *(x for v in ancestors(step.roots) if v.owner and v in varying for x in v.owner.inputs)]
-    outer = [v for v in dict.fromkeys(read) if v not in varying and not isinstance(v, Constant)]
+    outer = [v for v in dict.fromkeys([*read, *also_reads]) if v not in varying and not isinstance(v, Constant)]
     invariants = [v.type.make_variable(v.name) for v in outer]
     closed = step.with_roots(substitute(step.roots, dict(zip(outer, invariants))))
     outputs = Loop(closed, invariants, reverse, truncate)(steps, *sequences, *initials, *outer, return_list=True)

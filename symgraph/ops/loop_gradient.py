@@ -5,167 +5,181 @@ from typing import Any
 
 from ..graph.interpreter import internal_graphs
 from ..graph.nodes import Apply
-from ..graph.order import postorder
+from ..graph.rewrite import Rewriter, Rules
 from ..graph.tensors import FLOATS
 from ..graph.traversal import ancestors, substitute, toposort
 from .backward import backpropagate, is_null, zero_gradient
-from .control import Loop, Step, loop
+from .control import Step, loop
 from .elementwise import ZERO, cast
 from .indexing import set_slice, take_slice
-from .primitive import Primitive, Tensor, made_by
+from .primitive import Tensor, made_by
 from .reductions import MatMul, matmul, transposed
-from .scalars import add, maximum
+from .residuals import stackable, with_residuals
+from .scalars import add, maximum, switch
 from .shapes import Dim, Reshape, as_index, dims, with_pattern
+from .stability import stable_form
 
 
-def connections(op: Loop) -> list[list[bool]]:
-    """Which outputs each input can reach, over any number of steps."""
-    reached_from: dict[Any, set[Any]] = {v: {v} for v in op.placeholders}
-    for node in toposort(op.step.outputs):
-        pattern = node.op.connection_pattern(node)
-        for j, y in enumerate(node.outputs):
-            reached_from[y] = set().union(*(reached_from.get(x, ()) for x, row in zip(node.inputs, pattern) if row[j]))
-    next_value = dict(zip(op.step.carried, op.step.outputs))
+class BackwardLoop:
+    """Builds the loop that carries gradients back through one application of `Loop`."""
 
-    def sources(v: Any) -> Any:
-        return reached_from.get(next_value.get(v), ())
+    def __init__(self, node: Apply, upstream: list[Any], wanted: list[bool]) -> None:
+        self.node, self.op, self.step = node, node.op, node.op.opened(node)
+        _, self.sequences, self.initials, self.invariants = self.op.split(node.inputs)
+        count = len(self.step.outputs)
+        self.stacks, self.last_gradients, self.stack_gradients = (
+            node.outputs[count:],
+            upstream[:count],
+            upstream[count:],
+        )
+        # A carried value's stack holds, for each step, the value before it and the value after it.
+        self.before, self.after = (slice(None, -1), slice(1, None))[:: -1 if self.op.reverse else 1]
+        self.steps, self.window = self._steps_and_window()
+        self.sequence_of: dict[Any, Tensor] = {}  # The backward loop's rows, and what they are rows of.
 
-    columns = [set(postorder(reached_from.get(y, ()), sources)) for y in op.step.outputs]
-    stacks = [column | set(op.step.carried[j : j + 1]) for j, column in enumerate(columns)]
-    return [[v in column for column in columns + stacks] for v in [None, *op.placeholders]]
+        _, want_sequences, _, want_invariants = self.op.split(wanted)
+        self.wanted_rows = [v for v, want in zip(self.step.rows, want_sequences) if want]
+        self.wanted_invariants = list(dict.fromkeys(v for v, want in zip(self.invariants, want_invariants) if want))
+        # The carried values on a path from a wanted input to an output that has a gradient.
+        self.pattern = self.op.connection_pattern(node)
+        self.live = [
+            j
+            for j, reaches in enumerate(self.op.split(self.pattern)[2])
+            if self.initials[j].dtype in FLOATS
+            and any(connected and g is not None for connected, g in zip(reaches, upstream))
+            and any(want and row[count + j] for want, row in zip(wanted, self.pattern))
+        ]
 
+    def _steps_and_window(self) -> tuple[Tensor, slice | None]:
+        """How many steps the gradient goes through, and which, unless it is all that the sequences hold."""
+        steps, window = self.node.inputs[0], None
+        if self.step.until is not None:
+            steps = Dim(0)(self.stacks[0]) - as_index(1 if self.initials else 0)
+            window = slice(None, steps)
+        if self.op.truncate is not None:
+            window = slice(maximum(steps - as_index(self.op.truncate), 0), steps)
+            steps = window.stop - window.start
+        return steps, window
 
-def with_residuals(step: Step) -> Step:
-    """Also collect the step's matrix products, so that a gradient can read them instead of computing them again."""
-    varying = step.varying()
-    unsteady: set[Any] = set()  # Variables whose shape may change between steps, so that they cannot be stacked.
-    steady_values = set()
-    for node in toposort(step.outputs):
-        op = node.op
-        if isinstance(op, Primitive) and type(op).shape is not Primitive.shape and not isinstance(op, Loop):
-            lengths = node.inputs[len(node.inputs) if op.arrays is None else op.arrays :]
-            if hasattr(op, "layout") and not any(op.layout):
-                lengths = []
-            changes = any(v in varying and v not in steady_values for v in lengths)
-        else:
-            changes = True
-        if changes or not unsteady.isdisjoint(node.inputs):
-            unsteady.update(varying.intersection(node.outputs))
-        elif isinstance(op, Dim) or all(v in steady_values or v not in varying for v in node.inputs):
-            steady_values.update(node.outputs)
-    lazy = any(hasattr(node.op, "needed_inputs") for node in toposort(step.outputs))
-    products = [v for v in ancestors(step.outputs) if made_by(v, MatMul) and v in varying and v not in unsteady]
-    extra = [] if lazy else [v for v in products if v not in step.outputs]
-    return Step(step.rows, step.carried, step.outputs + extra, step.until, step.requirements)
+    def gradients(self) -> list[Any]:
+        """One for each input of the forward loop."""
+        for row, sequence in zip(self.step.rows, self.sequences):
+            self._add_row(row, sequence)
+        for row, stack in zip(self.step.carried, self.stacks):
+            self._add_row(row, take_slice(stack, [self.before]))
+        incoming = {j: self.step.carried[j].type.make_variable() for j in self.live}
+        wrt = [*self.wanted_rows, *(self.step.carried[j] for j in self.live), *self.wanted_invariants]
+        seeds = self._seeds(incoming)
+        with internal_graphs():
+            found = dict(zip(wrt, backpropagate(seeds, wrt, self.invariants)))
+        totals = self._run(found, incoming) | self._nulls(found)
+        # A variable that is given twice gets its gradient once.
+        return [None, *(totals.pop(v, ZERO) for v in (*self.step.rows, *self.step.carried, *self.invariants))]
 
-
-def pullback(node: Apply, upstream: list[Any], wanted: list[bool]) -> list[Any]:
-    op, count = node.op, len(node.op.step.outputs)
-    _, sequences, initials, invariants = op.split(node.inputs)
-    _, want_sequences, _, want_invariants = op.split(wanted)
-    carries = len(initials)
-    stacks = node.outputs[count:]
-    # A carried value's stack holds, for each step, the value before it and the value after it.
-    before, after = (slice(1, None), slice(None, -1)) if op.reverse else (slice(None, -1), slice(1, None))
-    first, last = (-1, 0) if op.reverse else (0, -1)
-    steps = Dim(0)(stacks[0]) - as_index(int(carries > 0)) if op.step.until else node.inputs[0]
-    # The steps that the gradient goes through. `until` may have left the end of the sequences unread.
-    window = slice(None, steps) if op.step.until else slice(None)
-    if op.truncate is not None:
-        window = slice(maximum(steps - as_index(op.truncate), 0), steps)
-        steps = window.stop - window.start
-
-    def windowed(sequence: Tensor) -> Tensor:
-        return sequence if window == slice(None) else take_slice(sequence, [window])
-
-    row_of: dict[Any, Any] = {}  # The backward loop's placeholders, and their sequences.
-
-    def new_row(sequence: Tensor, like: Any) -> Any:
-        row = like.type.make_variable()
-        row_of[row] = windowed(sequence)
+    def _add_row(self, row: Any, sequence: Tensor) -> Any:
+        self.sequence_of[row] = sequence if self.window is None else take_slice(sequence, [self.window])
         return row
 
-    stack_gradients = upstream[count:]
-    for j in range(carries, count):
-        if upstream[j] is not None:
-            total = stack_gradients[j] or zero_gradient(stacks[j])
-            stack_gradients[j] = set_slice(total, [last], upstream[j], add=True)
+    def _row_for_output(self, j: int, stack: Tensor) -> Any:
+        """A new row, from something that is laid out like the stack of output j."""
+        sequence = take_slice(stack, [self.after]) if j < len(self.initials) else stack
+        return self._add_row(self.step.outputs[j].type.make_variable(), sequence)
 
-    step = op.opened(node)
-    row_of.update(zip(step.rows, map(windowed, sequences)))
-    row_of.update((v, windowed(take_slice(stack, [before]))) for v, stack in zip(step.carried, stacks))
-    reaches = op.connection_pattern(node)[1 + len(sequences) :]
-    live = [
-        j for j in range(carries) if initials[j].dtype in FLOATS and any(c and g for c, g in zip(reaches[j], upstream))
-    ]
-    incoming = {j: step.carried[j].type.make_variable() for j in live}
-    with internal_graphs():
-        seeds: dict[Any, Any] = {}
-        for j, (output, gradients) in enumerate(zip(step.outputs, stack_gradients)):
-            terms = [incoming[j]] if j in incoming else []
-            if gradients is not None:
-                terms.append(new_row(take_slice(gradients, [after]) if j < carries else gradients, output))
-            if terms:
-                seeds[output] = functools.reduce(add, terms + ([seeds[output]] if output in seeds else []))
-        rows = [v for v, want in zip(step.rows, want_sequences) if want]
-        outer = list(dict.fromkeys(v for v, want in zip(invariants, want_invariants) if want))
-        wrt = [*rows, *(step.carried[j] for j in live), *outer]
-        found = dict(zip(wrt, backpropagate(seeds, wrt, invariants)))
-        if null := next(filter(is_null, found.values()), None):
-            return [null] * len(node.inputs)
+    def _seeds(self, incoming: dict[int, Any]) -> dict[Any, Any]:
+        """The gradient for each output of one step: from the step after it, and from readers of its stack."""
+        terms: dict[Any, list[Any]] = {}
+        for j, (output, gradient) in enumerate(zip(self.step.outputs, self.stack_gradients)):
+            if j >= len(self.initials) and self.last_gradients[j] is not None:
+                total = zero_gradient(self.stacks[j]) if gradient is None else gradient
+                gradient = set_slice(total, [0 if self.op.reverse else -1], self.last_gradients[j], add=True)
+            if j in incoming:
+                terms.setdefault(output, []).append(incoming[j])
+            if gradient is not None:
+                terms.setdefault(output, []).append(self._row_for_output(j, gradient))
+        with internal_graphs():
+            return {output: functools.reduce(add, listed) for output, listed in terms.items()}
 
+    def _nulls(self, found: dict[Any, Any]) -> dict[Any, Any]:
+        """An undefined gradient for a carried value is undefined for all that went into that value too."""
+        nulls = {v: gradient for v, gradient in found.items() if is_null(gradient)}
+        inputs = [*self.step.rows, *self.step.carried, *self.invariants]
+        for j in self.live:
+            if is_null(gradient := found[self.step.carried[j]]):
+                nulls.update((v, gradient) for v, row in zip(inputs, self.pattern[1:]) if row[j])
+        return nulls
+
+    def _run(self, found: dict[Any, Any], incoming: dict[int, Any]) -> dict[Any, Any]:
+        """From the gradients within one step, the totals over all steps."""
         carried = list(incoming.values())
-        outputs = [_tensor(found[step.carried[j]], step.carried[j]) for j in live]
-        starts = [upstream[j] or zero_gradient(initials[j]) for j in live]
-        # Products for one weight become a single product after the loop. Other terms are added up as it runs.
-        varying = Step(list(row_of), carried, [g for g in found.values() if isinstance(g, Tensor)]).varying()
-        collected = [_tensor(found[v], v) for v in rows]
+        starts = [self.last_gradients[j] or zero_gradient(self.initials[j]) for j in self.live]
+        with internal_graphs():
+            outputs = [_tensor(found[self.step.carried[j]], self.step.carried[j]) for j in self.live]
+            collected = [_tensor(found[v], v) for v in self.wanted_rows]
+        # A weight's products become a single product after the loop. Other terms are added up as it runs.
+        terms = {v: _terms(found[v]) for v in self.wanted_invariants}
+        steady = stackable(Step(list(self.sequence_of), carried, [t for listed in terms.values() for t in listed]))
         sums: dict[Any, int] = {}
-        products: dict[Any, list[int]] = {v: [] for v in outer}
-        for v in outer:
+        products: dict[Any, list[int]] = {v: [] for v in terms}
+        for v, listed in terms.items():
             others = []
-            for term in _terms(found[v]):
+            for term in listed:
                 factors = made_by(term, MatMul)
-                if (
-                    term.ndim == 2
-                    and factors
-                    and varying.issuperset(factors)
-                    and any(made_by(y, MatMul) for y in step.outputs)
-                ):
+                if term.ndim == 2 and factors and steady.issuperset(factors):
                     products[v].append(len(collected))
-                    collected += [transposed(factors[0]), factors[1]]
+                    with internal_graphs():
+                        collected += [transposed(factors[0]), factors[1]]
                 else:
                     others.append(term)
             if others:
                 sums[v] = len(carried)
-                carried.append(zero_gradient(v).type.make_variable())
-                outputs.append(cast(functools.reduce(add, others, carried[-1]), carried[-1].dtype))
                 starts.append(zero_gradient(v))
+                carried.append(starts[-1].type.make_variable())
+                with internal_graphs():
+                    outputs.append(cast(functools.reduce(add, others, carried[-1]), carried[-1].dtype))
+        if not outputs and not collected:
+            return self._initial_gradients([])
 
-        known = {
-            y: new_row(take_slice(stack, [after]) if j < carries else stack, y)
-            for j, (y, stack) in enumerate(zip(step.outputs, stacks))
-            if y.owner and y not in invariants
-        }
-        backward = Step(list(row_of), carried, substitute(outputs + collected, known))
-    lasts, results = loop(with_residuals(backward), steps, list(row_of.values()), starts, not op.reverse)
-    results = results[len(carried) :]
+        roots = self._reading_stacks(outputs + collected)
+        step = with_residuals(Step(list(self.sequence_of), carried, roots))
+        lasts, stacks = loop(step, self.steps, list(self.sequence_of.values()), starts, not self.op.reverse)
+        stacks = stacks[len(carried) :]
 
-    gradients_of: dict[Any, Any] = {}
-    for v, sequence, gradient in zip(rows, [s for s, want in zip(sequences, want_sequences) if want], results):
-        whole = window == slice(None)
-        gradients_of[v] = gradient if whole else set_slice(zero_gradient(sequence), [window], gradient)
-    for position, j in enumerate(live):
-        gradient = lasts[position]
-        if op.truncate is not None:
-            gradient = gradient * (window.start <= 0)
-        own_row = stack_gradients[j] and take_slice(stack_gradients[j], [first])
-        gradients_of[step.carried[j]] = gradient + own_row if own_row else gradient
-    for v in outer:
-        terms = [matmul(transposed(_all_rows(results[k])), _all_rows(results[k + 1])) for k in products[v]]
-        terms += [lasts[sums[v]]] if v in sums else []
-        gradients_of[v] = functools.reduce(add, terms) if terms else ZERO
-    return [None, *(gradients_of.pop(v, ZERO) for v in (*step.rows, *step.carried, *invariants))]
+        totals = self._initial_gradients(lasts)
+        for row, stack in zip(self.wanted_rows, stacks):
+            sequence = self.sequences[self.step.rows.index(row)]
+            totals[row] = stack if self.window is None else set_slice(zero_gradient(sequence), [self.window], stack)
+        for v, places in products.items():
+            parts = [matmul(transposed(_all_rows(stacks[k])), _all_rows(stacks[k + 1])) for k in places]
+            parts += [lasts[sums[v]]] if v in sums else []
+            totals[v] = functools.reduce(add, parts) if parts else ZERO
+        return totals
+
+    def _initial_gradients(self, lasts: list[Any]) -> dict[Any, Any]:
+        totals = {}
+        for j, gradient in zip(self.live, lasts):
+            if self.window is not None and self.window.start is not None:
+                gradient = switch(self.window.start > 0, 0, gradient)
+            if (of_stack := self.stack_gradients[j]) is not None:
+                gradient += take_slice(of_stack, [-1 if self.op.reverse else 0])
+            totals[self.step.carried[j]] = gradient
+        return totals
+
+    def _reading_stacks(self, roots: list[Any]) -> list[Any]:
+        """`roots`, reading what the forward loop has collected instead of computing it again."""
+        outside = {v: v for v in self.invariants}
+        merge = Rewriter(Rules(), outside)
+        outputs, roots = merge(self.step.outputs), merge(roots)
+        # A stored sigmoid may have rounded to 0, so its logarithm must still see how it was computed.
+        bypassed: set[Any] = set()
+        for node in toposort(roots, outside):
+            with internal_graphs():
+                form = stable_form(node)
+            if form:
+                bypassed.update(set(ancestors(node.inputs, form[1])).difference(form[1]))
+        read = set(ancestors(roots, outside)) - bypassed
+        stored = {y: j for j, y in enumerate(outputs) if y in read and y.owner and y not in outside}
+        rows = {y: self._row_for_output(j, self.stacks[j]) for y, j in stored.items()}
+        return substitute(roots, outside | rows)
 
 
 def _tensor(gradient: Any, variable: Tensor) -> Tensor:
@@ -175,10 +189,12 @@ def _tensor(gradient: Any, variable: Tensor) -> Tensor:
 
 def _terms(gradient: Any) -> list[Tensor]:
     terms, pending = [], [gradient] if isinstance(gradient, Tensor) else []
+    seen = set()
     while pending:
         term = pending.pop()
         parts = made_by(term, add)
-        if parts and all(part.type == term.type for part in parts):
+        if parts and term not in seen and all(part.type == term.type for part in parts):
+            seen.add(term)
             pending += parts
         else:
             terms.append(term)

@@ -1,0 +1,162 @@
+"""`scan`: trace a step function once, and close it into a loop."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..configuration import config
+from ..graph.errors import MissingInputError
+from ..graph.interpreter import get_test_value, internal_graphs
+from ..graph.nodes import Variable
+from ..graph.order import postorder
+from ..graph.shared import SharedVariable
+from ..graph.tensors import TensorType
+from ..graph.traversal import substitute
+from ..ops.control import Step, loop
+from ..ops.indexing import take_slice
+from ..ops.primitive import Tensor
+from ..ops.residuals import with_residuals
+from ..ops.shapes import as_tensor, known_value, pad
+from .arguments import Recurrence, Tap, as_list, number_of_steps, recurrence, tapped_sequences
+from .returns import OrderedUpdates, get_updates_and_outputs
+
+
+def scan(
+    fn: Callable[..., Any],
+    sequences: Any = None,
+    outputs_info: Any = None,
+    non_sequences: Any = None,
+    n_steps: Any = None,
+    truncate_gradient: int = -1,
+    go_backwards: bool = False,
+    mode: Any = None,
+    name: str | None = None,
+    profile: Any = False,
+    allow_gc: bool | None = None,
+    strict: bool = False,
+    return_list: bool = False,
+) -> tuple[Any, OrderedUpdates]:
+    """Apply `fn` step after step. Returns its outputs stacked along a new first axis, and the shared updates.
+
+    `fn` gets a row of each of `sequences`, then the earlier values of each output that has an initial value in
+    `outputs_info`, then `non_sequences`. A dict with `taps` asks for other rows or steps than the current and the last.
+    The loop is part of the function around it, so `mode`, `name`, `profile` and `allow_gc` change nothing.
+    """
+    views = tapped_sequences(sequences, go_backwards)
+    steps = number_of_steps(n_steps, views)
+    recurrences = [recurrence(entry) for entry in as_list(outputs_info)]
+    fixed = [v if isinstance(v, Variable) else as_tensor(v) for v in as_list(non_sequences)]
+    if n_steps is not None and known_value(steps) == 1:
+        results, updates = _single_step(fn, views, recurrences, fixed)
+    else:
+        truncate = None if truncate_gradient == -1 else truncate_gradient
+        results, updates = _looped(fn, views, recurrences, fixed, steps, truncate, strict)
+    return results if return_list or len(results) > 1 else results[0] if results else None, updates
+
+
+def _single_step(
+    fn: Callable[..., Any], views: list[Tap], recurrences: list[Recurrence | None], fixed: list[Any]
+) -> tuple[list[Any], OrderedUpdates]:
+    earlier = [r.history[tap].source for r in recurrences if r for tap in r.taps]
+    _, outputs, updates = get_updates_and_outputs(fn(*(take_slice(v.source, [0]) for v in views), *earlier, *fixed))
+    return [pad(y, y.ndim + 1).with_pattern((False, *y.broadcastable)) for y in outputs], updates
+
+
+def _looped(
+    fn: Callable[..., Any],
+    views: list[Tap],
+    recurrences: list[Recurrence | None],
+    fixed: list[Any],
+    steps: Tensor,
+    truncate: int | None,
+    strict: bool,
+) -> tuple[list[Any], OrderedUpdates]:
+    rows = [_placeholder(view, is_row=True) for view in views]
+    histories = [[_placeholder(tap) for tap in r.history] if r else [] for r in recurrences]
+    earlier = [history[tap] for r, history in zip(recurrences, histories) if r for tap in r.taps]
+    condition, outputs, updates = get_updates_and_outputs(fn(*rows, *earlier, *fixed))
+    if recurrences and len(outputs) != len(recurrences):
+        raise ValueError(
+            f"The step function returns {len(outputs)} outputs, but outputs_info has {len(recurrences)} entries. "
+            "Give None for each output that is not fed back."
+        )
+
+    # What computes a non-sequence is outside the loop. Anything else that the step reads is inside, and so a random
+    # variable that it merely refers to is drawn again at every step.
+    outside = {v: v for v in fixed if not isinstance(v, SharedVariable)}
+    conditions = [] if condition is None else [condition]
+    updates, read = _with_default_updates(outputs + conditions, updates, outside)
+    if strict and (unlisted := [v for v in read if v not in updates and v not in fixed]):
+        raise MissingInputError(f"With strict=True, the shared variable {unlisted[0]} must be in non_sequences.")
+    if not outputs and not updates:
+        return [], updates
+
+    # Each older tap is a carried value of its own, which takes over the next younger one's value.
+    carried, initials, next_values, collected, places = [], [], [], [], {}
+    for position, (r, history) in enumerate(zip(recurrences, histories)):
+        if r:
+            carried += history
+            initials += [tap.source for tap in r.history]
+            next_values += [*history[1:], _fed_back(outputs[position], history[-1], position)]
+            places[position] = len(carried) - 1
+    states = {v: v.type.make_variable(v.name) for v in updates}
+    for position, output in enumerate(outputs):
+        if position not in places:
+            places[position] = len(carried) + len(states) + len(collected)
+            collected.append(as_tensor(output))
+
+    step = Step(rows, [*carried, *states.values()], [*next_values, *updates.values(), *collected], condition)
+    with internal_graphs():
+        step = with_residuals(step.with_roots(substitute(step.roots, {**outside, **states})))
+    sequences = [take_slice(view.source, [slice(None, steps)]) for view in views]
+    lasts, stacks = loop(step, steps, sequences, [*initials, *states], truncate=truncate, also_reads=fixed)
+    results = [
+        take_slice(stacks[place], [slice(1, None)]) if place < len(carried) else stacks[place]
+        for _, place in sorted(places.items())
+    ]
+    return results, OrderedUpdates(zip(states, lasts[len(carried) :]))
+
+
+def _placeholder(tap: Tap, is_row: bool = False) -> Any:
+    variable = TensorType(tap.source.dtype, tap.source.broadcastable[is_row:])(tap.name)
+    if config.compute_test_value != "off":
+        try:
+            value = get_test_value(tap.source)
+        except AttributeError:
+            return variable  # The first op that needs the value reports that.
+        variable.tag.test_value = value[0, ...] if is_row else value
+    return variable
+
+
+def _with_default_updates(
+    roots: list[Any], explicit: OrderedUpdates, outside: dict[Any, Any]
+) -> tuple[OrderedUpdates, list[Any]]:
+    """The step's updates with those that its shared variables ask for, and all the shared variables that it reads."""
+    updates = OrderedUpdates((v, _new_value(v, value)) for v, value in explicit.items())
+
+    def parents(v: Any) -> list[Any]:
+        if isinstance(v, SharedVariable) and v not in updates and getattr(v, "default_update", None) is not None:
+            updates[v] = _new_value(v, v.default_update)  # type: ignore[attr-defined]
+            return [updates[v]]
+        return v.owner.inputs if v.owner and v not in outside else []
+
+    reached = postorder([*roots, *updates.values()], parents)
+    return updates, [v for v in reached if isinstance(v, SharedVariable)]
+
+
+def _new_value(target: Any, value: Any) -> Any:
+    if not isinstance(target, Tensor):
+        raise TypeError(f"A scan can update only tensors and random states, not {target}, which is {target.type}.")
+    try:
+        return target.type.filter_variable(value)
+    except TypeError as error:
+        raise TypeError(f"An update must have the same type as its shared variable {target}: {error}") from None
+
+
+def _fed_back(output: Any, earlier: Tensor, position: int) -> Tensor:
+    output = as_tensor(output)
+    if (output.dtype, output.ndim) != (earlier.dtype, earlier.ndim):
+        raise ValueError(
+            f"Output {position} of the step function is {output.type}, but its initial value in outputs_info gives "
+            f"{earlier.type}. They must have the same dtype and number of dimensions: cast or reshape one of them."
+        )
+    return output.with_pattern(earlier.broadcastable)

@@ -1,0 +1,95 @@
+"""Shorthands for common uses of `scan`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..ops.indexing import take_slice
+from ..ops.scalars import minimum
+from ..ops.shapes import Iota
+from .arguments import as_list, number_of_steps, recurrence, tapped_sequences
+from .building import scan
+from .returns import OrderedUpdates
+
+Result = tuple[Any, OrderedUpdates]
+
+
+def map(
+    fn: Callable[..., Any],
+    sequences: Any,
+    non_sequences: Any = None,
+    truncate_gradient: int = -1,
+    go_backwards: bool = False,
+    mode: Any = None,
+    name: str | None = None,
+) -> Result:
+    """`fn` of each row of `sequences`."""
+    return scan(fn, sequences, None, non_sequences, truncate_gradient=truncate_gradient, go_backwards=go_backwards)
+
+
+def reduce(
+    fn: Callable[..., Any],
+    sequences: Any,
+    outputs_info: Any,
+    non_sequences: Any = None,
+    go_backwards: bool = False,
+    mode: Any = None,
+    name: str | None = None,
+) -> Result:
+    """The outputs of a scan's last step."""
+    results, updates = scan(fn, sequences, outputs_info, non_sequences, go_backwards=go_backwards)
+    return [y[-1] for y in results] if isinstance(results, list) else results[-1], updates
+
+
+def foldl(
+    fn: Callable[..., Any],
+    sequences: Any,
+    outputs_info: Any,
+    non_sequences: Any = None,
+    mode: Any = None,
+    name: str | None = None,
+) -> Result:
+    """`reduce` from the first row to the last."""
+    return reduce(fn, sequences, outputs_info, non_sequences)
+
+
+def foldr(
+    fn: Callable[..., Any],
+    sequences: Any,
+    outputs_info: Any,
+    non_sequences: Any = None,
+    mode: Any = None,
+    name: str | None = None,
+) -> Result:
+    """`reduce` from the last row to the first."""
+    return reduce(fn, sequences, outputs_info, non_sequences, go_backwards=True)
+
+
+def scan_checkpoints(
+    fn: Callable[..., Any],
+    sequences: Any = None,
+    outputs_info: Any = None,
+    non_sequences: Any = None,
+    name: str | None = None,
+    n_steps: Any = None,
+    save_every_N: int = 10,
+    padding: bool = True,
+) -> Result:
+    """A scan that keeps only every Nth step and the last. Its gradient computes the others again, to save memory.
+
+    The last stretch may be shorter than the others, whatever `padding` says.
+    """
+    if any(r and r.taps != [-1] for r in [recurrence(entry) for entry in as_list(outputs_info)]):
+        raise RuntimeError("scan_checkpoints cannot take taps in outputs_info.")
+    views, infos = tapped_sequences(sequences, go_backwards=False), as_list(outputs_info)
+    steps = number_of_steps(n_steps, views)
+
+    def stretch(start: Any, *arguments: Any) -> Any:
+        remaining = iter(arguments)
+        initials = [next(remaining) if recurrence(entry) else None for entry in infos]
+        length = minimum(steps - start, save_every_N)
+        parts = [take_slice(view.source, [slice(start, None)]) for view in views]
+        results, updates = scan(fn, parts, initials, list(remaining), length, return_list=True)
+        return [y[-1] for y in results], updates
+
+    starts = Iota()((steps + (save_every_N - 1)) // save_every_N) * save_every_N
+    return scan(stretch, starts, infos, non_sequences)
