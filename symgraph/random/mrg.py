@@ -1,6 +1,5 @@
 """`MRG_RandomStreams`: random tensors from the MRG31k3p generator of L'Ecuyer and Touzin."""
 
-import functools
 import math
 from typing import Any
 
@@ -12,10 +11,14 @@ from ..graph.shared import shared
 from ..graph.tensors import FLOATS, constant, dtype_name, upcast
 from ..ops.draw import M1, M2, Draw
 from ..ops.elementwise import cast
+from ..ops.outcomes import Outcomes
 from ..ops.primitive import Tensor
-from ..ops.scalars import cos, like, log, mul, sin, sqrt
-from ..ops.shapes import as_index, as_tensor, join, reshape
-from ..tensor.shaping import scalars_of
+from ..ops.scalars import cos, like, log, sin, sqrt
+from ..ops.shapes import as_index, as_tensor, dims, join, reshape
+from ..tensor.creation import positions, zeros
+from ..tensor.lengths import scalars_of
+from ..tensor.shaping import product
+from ..tensor.subtensor import inc_subtensor
 from .jumps import BETWEEN_VARIABLES, jump, streams_from
 
 MAX_STREAMS = 60 * 256
@@ -98,7 +101,7 @@ class MRG_RandomStreams:
         is_standard = all(isinstance(bound, (int, float)) for bound in (low, high)) and (low, high) == (0, 1)
         low, high = _in_one_dtype(low, high, dtype)
         shape = _shape(size, ndim)
-        samples = reshape(self._draw(_count(shape), low.dtype, nstreams, size), shape)
+        samples = reshape(self._draw(product(shape), low.dtype, nstreams, size), shape)
         state = self.state_updates[-1][0]
         if not is_standard:
             scaled = undefined_grad(samples * (high - low) + low)
@@ -123,6 +126,54 @@ class MRG_RandomStreams:
             raise NotImplementedError("MRG_RandomStreams.binomial needs n=1. RandomStreams.binomial takes any n.")
         return undefined_grad(cast(self.uniform(size, ndim=ndim, nstreams=nstreams) < p, dtype))
 
+    def multinomial(
+        self,
+        size: Any = None,
+        n: Any = 1,
+        pvals: Any = None,
+        ndim: int | None = None,
+        dtype: Any = "int64",
+        nstreams: int | None = None,
+        target: str = "cpu",
+    ) -> Tensor:
+        """For each row of `pvals`, how many of `n` trials had each outcome."""
+        if size is not None or ndim is not None:
+            raise ValueError("MRG_RandomStreams.multinomial takes no size or ndim: its result is shaped like pvals.")
+        pvals = _distributions(pvals)
+        rows, outcomes = dims(pvals)
+        # One more column takes the trials that fall beyond a row's sum.
+        counts = zeros([rows, outcomes + 1], "int64")
+        counts = inc_subtensor(counts[positions(rows, 0, 2), self._outcomes(pvals, n, nstreams, replace=True)], 1)
+        return undefined_grad(cast(counts[:, :-1], dtype).with_pattern(pvals.broadcastable))
+
+    def choice(
+        self,
+        size: Any = 1,
+        a: Any = None,
+        replace: bool = True,
+        p: Any = None,
+        ndim: int | None = None,
+        dtype: Any = "int64",
+        nstreams: int | None = None,
+        target: str = "cpu",
+    ) -> Tensor:
+        """For each row of `p`, the indices of `size` different outcomes."""
+        if replace or a is not None or ndim is not None:
+            raise NotImplementedError("MRG_RandomStreams.choice needs replace=False, and takes no `a` or ndim.")
+        return undefined_grad(cast(self._outcomes(_distributions(p), size, nstreams, replace=False), dtype))
+
+    def multinomial_wo_replacement(
+        self, size: Any = None, n: Any = 1, pvals: Any = None, *options: Any, **named: Any
+    ) -> Tensor:
+        """The old name of `choice`."""
+        if size is not None:
+            raise ValueError("multinomial_wo_replacement takes no size: n is the number of outcomes.")
+        return self.choice(n, None, False, pvals, *options, **named)
+
+    def _outcomes(self, p: Tensor, n: Any, nstreams: int | None, replace: bool) -> Tensor:
+        shape = [as_index(n), dims(p)[0]]
+        return Outcomes(replace)(p, reshape(self._draw(product(shape), config.floatX, nstreams), shape).T)
+
     def normal(
         self,
         size: Any,
@@ -137,7 +188,7 @@ class MRG_RandomStreams:
         """Gaussian samples, by the Box-Muller transform. With `truncate`, none is beyond two standard deviations."""
         avg, std = _in_one_dtype(avg, std, dtype)
         shape = _shape(size, ndim)
-        count = _count(shape)
+        count = product(shape)
         pairs = (count + 1) // 2
         uniform = self._draw(pairs * 2, avg.dtype, nstreams)
         radius, angle = _radius(uniform[:pairs]), like(2 * math.pi, uniform) * uniform[pairs:]
@@ -183,8 +234,13 @@ def _shape(size: Any, ndim: int | None) -> list[Tensor]:
     return list(scalars_of(size, ndim))
 
 
-def _count(shape: list[Tensor]) -> Tensor:
-    return functools.reduce(mul, [cast(n, "int64") for n in shape] or [as_index(1)])
+def _distributions(p: Any) -> Tensor:
+    if p is None:
+        raise TypeError("The probabilities are missing: pass a matrix with a distribution in each row.")
+    p = as_tensor(p)
+    if p.ndim != 2:
+        raise NotImplementedError(f"The probabilities must be a matrix with a distribution in each row, not {p.type}.")
+    return p
 
 
 def _radius(uniform: Tensor) -> Tensor:

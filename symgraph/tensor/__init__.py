@@ -56,7 +56,7 @@ from ..ops.scalars import (
     xor,
 )  # fmt: skip
 from ..ops.shapes import as_tensor
-from . import methods, nnet, signal
+from . import methods, nnet, raw_random, shared_randomstreams, signal
 from .constructors import CONSTRUCTORS, tensor
 from .creation import (
     alloc,

@@ -1,6 +1,9 @@
 """The parts of neural networks: activations, losses, convolution and batch normalisation."""
 
+# ruff: noqa: F401
 from ...ops.scalars import sigmoid, softplus
+from . import abstract_conv, bn, conv, conv3d2d, neighbours
+from .abstract_conv import conv2d_grad_wrt_inputs, conv2d_transpose, conv3d, separable_conv2d
 from .activations import (
     elu,
     hard_sigmoid,
@@ -13,6 +16,8 @@ from .activations import (
     softsign,
     ultra_fast_sigmoid,
 )
+from .bn import batch_normalization
+from .conv import conv2d
 from .losses import (
     binary_crossentropy,
     categorical_crossentropy,
@@ -20,6 +25,9 @@ from .losses import (
     crossentropy_softmax_1hot,
     crossentropy_softmax_1hot_with_bias,
     crossentropy_softmax_argmax_1hot_with_bias,
+    crossentropy_softmax_max_and_argmax_1hot,
+    crossentropy_softmax_max_and_argmax_1hot_with_bias,
+    h_softmax,
     sigmoid_binary_crossentropy,
 )
 

@@ -1,4 +1,4 @@
-"""Cross-entropies."""
+"""Cross-entropies, and the likelihoods that they are taken of."""
 
 from typing import Any
 
@@ -6,7 +6,8 @@ from ...graph.tensors import DISCRETE
 from ...ops.primitive import Tensor
 from ...ops.scalars import log, softplus
 from ...ops.shapes import Dim, Iota, as_tensor
-from .activations import softmax, softmax_with_bias
+from ..products import batched_dot, dot, tensordot
+from .activations import softmax, softmax_graph, softmax_with_bias
 
 
 def binary_crossentropy(output: Any, target: Any) -> Tensor:
@@ -49,3 +50,40 @@ def crossentropy_softmax_1hot_with_bias(x: Any, b: Any, y_idx: Any) -> list[Tens
 def crossentropy_softmax_argmax_1hot_with_bias(x: Any, b: Any, y_idx: Any) -> list[Tensor]:
     likeliest = softmax_with_bias(x, b).argmax(axis=1).astype(as_tensor(y_idx).dtype)
     return [*crossentropy_softmax_1hot_with_bias(x, b, y_idx), likeliest]
+
+
+def crossentropy_softmax_max_and_argmax_1hot(x: Any, y_idx: Any) -> list[Tensor]:
+    """The cross-entropy of each row's softmax, the softmax, its largest probability, and where that is."""
+    loss, p = crossentropy_softmax_1hot(x, y_idx)
+    return [loss, p, p.max(axis=1), p.argmax(axis=1)]
+
+
+def crossentropy_softmax_max_and_argmax_1hot_with_bias(x: Any, b: Any, y_idx: Any) -> list[Tensor]:
+    return crossentropy_softmax_max_and_argmax_1hot(as_tensor(x) + b, y_idx)
+
+
+def h_softmax(
+    x: Any,
+    batch_size: Any,
+    n_outputs: Any,
+    n_classes: Any,
+    n_outputs_per_class: Any,
+    W1: Any,
+    b1: Any,
+    W2: Any,
+    b2: Any,
+    target: Any = None,
+) -> Tensor:
+    """A softmax in two levels: over classes with `W1` and `b1`, then within class c with `W2[c]` and `b2[c]`.
+
+    It gives the probabilities of all outputs, or only of each row's `target`, which reads one class's weights.
+    """
+    x, W2, b2 = as_tensor(x), as_tensor(W2), as_tensor(b2)
+    of_class = softmax(dot(x, W1) + b1)
+    if target is None:
+        within = softmax_graph(tensordot(x, W2, (1, 1)) + b2)
+        return (of_class[:, :, None] * within).reshape((batch_size, n_classes * n_outputs_per_class))[:, :n_outputs]
+    target = as_tensor(target).flatten()
+    classes, places = target // n_outputs_per_class, target % n_outputs_per_class
+    within = softmax(batched_dot(x, W2[classes]) + b2[classes])
+    return pick_from_rows(of_class, classes) * pick_from_rows(within, places)

@@ -1,0 +1,147 @@
+"""A convolution's options, and the three ways to apply them: forward, or back to the images or to the filters."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ...graph.tensors import upcast
+from ...ops.backward import backpropagate
+from ...ops.convolution import Convolution, window_count
+from ...ops.elementwise import cast
+from ...ops.primitive import Tensor
+from ...ops.reductions import matmul
+from ...ops.shapes import as_index, as_tensor, dims, dimshuffle, reshape
+from ..creation import zeros
+from ..lengths import scalars_of
+from ..shaping import merge_axes, specify_shape
+from .borders import borders_of, padding
+from .windows import windows, zero_padded
+
+
+@dataclass
+class BaseAbstractConv:
+    """Images are (batch, channel, *space), and filters (filter, channel within its group, *space).
+
+    `unshared` filters differ from place to place, and have the output's two spatial axes after their first.
+    `imshp` and `kshp` are hints at the two shapes. Nothing needs them, and as in Theano they are not checked.
+    """
+
+    imshp: Any = None
+    kshp: Any = None
+    border_mode: Any = "valid"
+    subsample: Any = None
+    filter_flip: bool = True
+    filter_dilation: Any = None
+    num_groups: int = 1
+    unshared: bool = False
+    convdim: ClassVar[int]
+
+    def __post_init__(self) -> None:
+        self.borders = borders_of(self.border_mode, self.convdim)
+        self.subsample = self._steps("subsample", self.subsample)
+        self.filter_dilation = self._steps("filter_dilation", self.filter_dilation)
+        if operator.index(self.num_groups) < 1:
+            raise ValueError(f"num_groups must be at least 1, not {self.num_groups}.")
+        if self.unshared and self.convdim != 2:
+            raise NotImplementedError("Only a 2-D convolution can be unshared.")
+
+    def _steps(self, name: str, given: Any) -> tuple[int, ...]:
+        steps = (1,) * self.convdim if given is None else tuple(map(operator.index, given))
+        if len(steps) != self.convdim or min(steps) < 1:
+            raise ValueError(f"{name} must be {self.convdim} positive integers, not {given}.")
+        return steps
+
+    def _operands(self, **arrays: Any) -> list[Tensor]:
+        """The arrays in one dtype, once their ranks are checked."""
+        tensors = [as_tensor(array) for array in arrays.values()]
+        for name, x in zip(arrays, tensors):
+            ndim = 2 + self.convdim * (2 if self.unshared and name == "filters" else 1)
+            if x.ndim != ndim:
+                raise TypeError(f"The {name} of a {self.convdim}-D convolution need {ndim} axes, but {x} has {x.ndim}.")
+        return [cast(x, upcast(*(x.dtype for x in tensors))) for x in tensors]
+
+    def _flipped(self, filters: Tensor) -> Tensor:
+        return filters[..., *[slice(None, None, -1)] * self.convdim] if self.filter_flip else filters
+
+    def _margins(self, window: Sequence[Tensor]) -> list[tuple[Any, Any]]:
+        return list(map(padding, self.borders, window[-self.convdim :], self.filter_dilation))
+
+    def _apply(self, role: str, a: Tensor, b: Tensor, window: Sequence[Tensor], *lengths: Tensor) -> Tensor:
+        before, after = zip(*self._margins(window))
+        op = Convolution(role, self.subsample, self.filter_dilation, int(self.num_groups))
+        return op(a, b, *map(as_index, before + after), *lengths)
+
+    def _forward(self, images: Tensor, filters: Tensor) -> Tensor:
+        if self.unshared:
+            return self._locally_connected(images, self._flipped(filters))
+        return self._apply("outputs", images, self._flipped(filters), dims(filters))
+
+    def _locally_connected(self, images: Tensor, filters: Tensor) -> Tensor:
+        """One matrix product for each group at each place."""
+        padded, groups = zero_padded(images, self._margins(dims(filters))), self.num_groups
+        (batch, channels, *space), (count, _, _, _, *window) = dims(padded), dims(filters)
+        places = list(map(window_count, space, window, self.subsample, self.filter_dilation))
+        filters = specify_shape(filters, [count, *places, channels // groups, *window])
+        patches = windows(padded, window, places, self.subsample, self.filter_dilation)
+        patches = reshape(patches, [batch, groups, channels // groups, *places, *window])
+        filters = reshape(filters, [groups, count // groups, *dims(filters)[1:]])
+        products = matmul(
+            merge_axes(dimshuffle(patches, [1, 3, 4, 0, 2, 5, 6]), 3, 1, 3),
+            merge_axes(dimshuffle(filters, [0, 2, 3, 4, 5, 6, 1]), 3, 3, 1),
+        )
+        products = reshape(products, [groups, *places, batch, count // groups])
+        return merge_axes(dimshuffle(products, [3, 0, 4, 1, 2]), 1, 2, 1, 1)
+
+    def _transposed(self, images: Tensor, filters: Tensor, upstream: Tensor, wrt: Tensor) -> Tensor:
+        outputs = self._forward(images, filters)
+        return backpropagate({outputs: specify_shape(upstream, dims(outputs))}, [wrt])[0]
+
+
+class AbstractConv(BaseAbstractConv):
+    def __call__(self, img: Any, kern: Any) -> Tensor:
+        return self._forward(*self._operands(images=img, filters=kern))
+
+
+class AbstractConv_gradInputs(BaseAbstractConv):
+    def __call__(self, kern: Any, topgrad: Any, shape: Any, add_assert_shape: bool = True) -> Tensor:
+        """The transposed convolution. `shape` has the spatial lengths of the result."""
+        (filters, upstream), space = self._operands(filters=kern, outputs=topgrad), scalars_of(shape, self.convdim)
+        if self.unshared:
+            images = zeros([dims(upstream)[0], dims(filters)[3] * self.num_groups, *space], filters.dtype)
+            return self._transposed(images, filters, upstream, images)
+        return self._apply("images", self._flipped(filters), upstream, dims(filters), *space)
+
+
+class AbstractConv_gradWeights(BaseAbstractConv):
+    def __call__(self, img: Any, topgrad: Any, shape: Any, add_assert_shape: bool = True) -> Tensor:
+        """The filters' gradient. `shape` has their spatial lengths."""
+        (images, upstream), window = self._operands(images=img, outputs=topgrad), scalars_of(shape, self.convdim)
+        if self.unshared:
+            filters = zeros([*dims(upstream)[1:], dims(images)[1] // self.num_groups, *window], images.dtype)
+            return self._transposed(images, filters, upstream, filters)
+        return self._flipped(self._apply("filters", images, upstream, window, *window))
+
+
+class AbstractConv2d(AbstractConv):
+    convdim = 2
+
+
+class AbstractConv3d(AbstractConv):
+    convdim = 3
+
+
+class AbstractConv2d_gradInputs(AbstractConv_gradInputs):
+    convdim = 2
+
+
+class AbstractConv3d_gradInputs(AbstractConv_gradInputs):
+    convdim = 3
+
+
+class AbstractConv2d_gradWeights(AbstractConv_gradWeights):
+    convdim = 2
+
+
+class AbstractConv3d_gradWeights(AbstractConv_gradWeights):
+    convdim = 3

@@ -1,0 +1,48 @@
+"""Patches of images as the rows of a matrix, and back."""
+
+from typing import Any
+
+from ...ops.convolution import window_count
+from ...ops.primitive import Tensor
+from ...ops.shapes import as_tensor, dims, dimshuffle, reshape
+from ..lengths import scalars_of
+from ..shaping import merge_axes, specify_shape
+from .borders import padding
+from .windows import windows, zero_padded
+
+MODES = ("valid", "ignore_borders", "half", "full", "wrap_centered")
+
+
+def images2neibs(ten4: Any, neib_shape: Any, neib_step: Any = None, mode: str = "valid") -> Tensor:
+    """A row for each patch of each channel of each image.
+
+    With "valid", "half" and "full", the patches must end exactly where the padded images do.
+    """
+    if mode not in MODES:
+        raise NotImplementedError(f"The mode must be one of {', '.join(MODES)}, not {mode!r}.")
+    images, window = as_tensor(ten4, ndim=4), scalars_of(neib_shape, 2)
+    steps = window if neib_step is None else scalars_of(neib_step, 2)
+    if mode == "wrap_centered":
+        counts = [(n + step - 1) // step for n, step in zip(dims(images)[2:], steps)]
+        patches = windows(images, window, counts, steps, wrap_from=[-(length // 2) for length in window])
+    else:
+        if mode in ("half", "full"):
+            images = zero_padded(images, [padding(mode, length) for length in window])
+        counts = list(map(window_count, dims(images)[2:], window, steps))
+        if mode != "ignore_borders":
+            covered = [(count - 1) * step + length for count, step, length in zip(counts, steps, window)]
+            images = specify_shape(images, dims(images)[:2] + covered)
+        patches = windows(images, window, counts, steps)
+    return merge_axes(patches, 4, 2).with_pattern([False, False])
+
+
+def neibs2images(neibs: Any, neib_shape: Any, original_shape: Any, mode: str = "valid") -> Tensor:
+    """Undo `images2neibs` for patches that lie side by side. What "ignore_borders" left out becomes zeros."""
+    if mode not in MODES[:2]:
+        raise NotImplementedError(f"neibs2images needs the mode 'valid' or 'ignore_borders', not {mode!r}.")
+    shape, window = scalars_of(original_shape, 4), scalars_of(neib_shape, 2)
+    patches = reshape(as_tensor(neibs), [*shape[:2], *(n // length for n, length in zip(shape[2:], window)), *window])
+    images = merge_axes(dimshuffle(patches, [0, 1, 2, 4, 3, 5]), 1, 1, 2, 2)
+    if mode == "valid":
+        return specify_shape(images, shape)
+    return zero_padded(images, [(0, n % length) for n, length in zip(shape[2:], window)])

@@ -1,0 +1,158 @@
+"""Pooling over an array's last axes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...graph.nodes import Variable
+from ...graph.tensors import FLOATS, constant
+from ...ops.backward import backpropagate
+from ...ops.elementwise import cast
+from ...ops.pooling import Pooling, Unpooling, pooled_length
+from ...ops.primitive import Tensor
+from ...ops.shapes import as_tensor, dims, expand, known_value
+from ..creation import zeros
+from ..lengths import scalars_of
+from ..shaping import product
+
+MODES = ("max", "max_deterministic", "sum", "average_inc_pad", "average_exc_pad")
+
+
+@dataclass
+class Pool:
+    """Without `ignore_border`, windows that stick out past the end count too. Padding never wins a maximum."""
+
+    ignore_border: bool = False
+    mode: str = "max"
+    ndim: int = 2
+    openmp: Any = None
+
+    def __post_init__(self) -> None:
+        if self.mode not in MODES:
+            raise ValueError(f"The pooling mode must be one of {', '.join(MODES)}, not {self.mode!r}.")
+
+    def geometry(self, ws: Any, stride: Any = None, pad: Any = None) -> list[Tensor]:
+        """The window, the strides and the padding, as `Pooling` takes them."""
+        window = scalars_of(ws, self.ndim)
+        strides = window if stride is None else scalars_of(stride, self.ndim)
+        padding = scalars_of([0] * self.ndim if pad is None else pad, self.ndim)
+        for length, margin in zip(map(known_value, window), map(known_value, padding)):
+            if margin and not self.ignore_border:
+                raise NotImplementedError("Pooling with padding needs ignore_border=True.")
+            if margin and length and margin >= length:
+                raise NotImplementedError(f"The padding, {margin}, must be smaller than the window, {length}.")
+        return [*window, *strides, *padding]
+
+    def __call__(self, x: Any, ws: Any, stride: Any = None, pad: Any = None) -> Tensor:
+        x, geometry = as_tensor(x), self.geometry(ws, stride, pad)
+        if x.ndim < self.ndim:
+            raise NotImplementedError(f"Cannot pool over {self.ndim} axes of {x}, which has {x.ndim}.")
+        op = Pooling("max" if self.mode.startswith("max") else "sum", self.ndim, bool(self.ignore_border))
+        if not self.mode.startswith("average"):
+            return op(x, *geometry)
+        dtype = x.dtype if x.dtype in FLOATS else "float64"
+        unpadded = all(known_value(margin) == 0 for margin in geometry[-self.ndim :])
+        if self.ignore_border and (unpadded or self.mode == "average_inc_pad"):
+            counts = cast(product(geometry[: self.ndim]), dtype)
+        else:
+            counts = op(expand(constant(1, dtype=dtype), dims(x)[-self.ndim :]), *geometry)
+        return cast(op(cast(x, dtype), *geometry) / counts, x.dtype)
+
+    @staticmethod
+    def out_shape(
+        imgshape: Any,
+        ws: Any = None,
+        ignore_border: bool = False,
+        stride: Any = None,
+        pad: Any = None,
+        ndim: int = 2,
+        ds: Any = None,
+        st: Any = None,
+        padding: Any = None,
+    ) -> list[Any]:
+        """The shape that an array of `imgshape` is pooled to: integers, unless an argument is symbolic."""
+        op, shape = Pool(ignore_border, ndim=ndim), list(imgshape)
+        if len(shape) < ndim:
+            raise TypeError(f"imgshape must have at least {ndim} lengths, unlike {imgshape}.")
+        arguments = _renamed(ws, stride, pad, ds, st, padding)
+        geometry = [known_value(scalar) for scalar in op.geometry(*arguments)]
+        if None in geometry or any(isinstance(n, Variable) for n in shape[-ndim:]):
+            return shape[:-ndim] + dims(op(zeros(shape[-ndim:]), *arguments))
+        axes = zip(shape[-ndim:], *np.reshape(geometry, (3, ndim)).tolist())
+        return shape[:-ndim] + [pooled_length(n, w, s, p, ignore_border) for n, w, s, p in axes]
+
+
+def _renamed(ws: Any, stride: Any, pad: Any, ds: Any, st: Any, padding: Any) -> list[Any]:
+    """The window, strides and padding, each given by its present name or by that of Theano 0.8."""
+    pairs = {"ws or ds": (ws, ds), "stride or st": (stride, st), "pad or padding": (pad, padding)}
+    for names, (new, old) in pairs.items():
+        if new is not None and old is not None:
+            raise ValueError(f"Give {names}, not both.")
+    if ws is None and ds is None:
+        raise ValueError("Pooling needs ws, the lengths of the window.")
+    return [old if new is None else new for new, old in pairs.values()]
+
+
+def pool_2d(
+    input: Any,
+    ws: Any = None,
+    ignore_border: bool | None = None,
+    stride: Any = None,
+    pad: Any = None,
+    mode: str = "max",
+    ds: Any = None,
+    st: Any = None,
+    padding: Any = None,
+) -> Tensor:
+    """Pool windows of `ws` along the last two axes. They are `stride` apart, or else side by side."""
+    return Pool(bool(ignore_border), mode, 2)(input, *_renamed(ws, stride, pad, ds, st, padding))
+
+
+def pool_3d(
+    input: Any,
+    ws: Any = None,
+    ignore_border: bool | None = None,
+    stride: Any = None,
+    pad: Any = None,
+    mode: str = "max",
+    ds: Any = None,
+    st: Any = None,
+    padding: Any = None,
+) -> Tensor:
+    """Like `pool_2d`, along the last three axes."""
+    return Pool(bool(ignore_border), mode, 3)(input, *_renamed(ws, stride, pad, ds, st, padding))
+
+
+@dataclass
+class MaxPoolGrad:
+    """Puts each element of `gz` wherever its window of `x` equals `maxout`. Autoencoders unpool with it."""
+
+    ignore_border: bool
+    ndim: int = 2
+    openmp: Any = None
+
+    def __call__(self, x: Any, maxout: Any, gz: Any, ws: Any, stride: Any = None, pad: Any = None) -> Tensor:
+        x, geometry = as_tensor(x), Pool(self.ignore_border, ndim=self.ndim).geometry(ws, stride, pad)
+        op = Unpooling("sum_at_max", self.ndim, bool(self.ignore_border))
+        return op(cast(gz, x.dtype), x, cast(maxout, x.dtype), *geometry, *dims(x)[-self.ndim :])
+
+
+@dataclass
+class AveragePoolGrad:
+    """Spreads each element of `gz` over its window in an array shaped like `x`."""
+
+    ignore_border: bool
+    mode: str = "average_inc_pad"
+    ndim: int = 2
+
+    def __call__(self, x: Any, gz: Any, ws: Any, stride: Any = None, pad: Any = None) -> Tensor:
+        x = as_tensor(x)
+        pooled = Pool(self.ignore_border, self.mode, self.ndim)(x, ws, stride, pad)
+        return backpropagate({pooled: as_tensor(gz)}, [x])[0]
+
+
+def max_pool_2d_same_size(input: Any, patch_size: Any) -> Tensor:
+    """`input` with all but the maximum of each patch set to zero."""
+    maxima = pool_2d(input, patch_size, ignore_border=True)
+    return MaxPoolGrad(ignore_border=True)(input, maxima, maxima, patch_size)
