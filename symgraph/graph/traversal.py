@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from .nodes import Apply, Variable
+import numpy as np
+
+from .nodes import Apply, Constant, Variable
 from .order import postorder
 
 
@@ -73,3 +75,20 @@ def clone(output: Any, replace: Any = None, strict: bool = True, share_inputs: b
         chosen = {**{v: v.clone() for v in inputs(outputs)}, **chosen}
     twins = substitute(outputs, chosen, strict, copy_all=True)
     return twins[0] if isinstance(output, Variable) else twins
+
+
+def equal_computations(xs: Iterable[Any], ys: Iterable[Any], in_xs: Any = None, in_ys: Any = None) -> bool:
+    """Whether each of `xs` is built like its partner in `ys`, if each of `in_xs` stands for its partner in `in_ys`."""
+    pending, matched = list(zip(xs, ys, strict=True)), set(zip(in_xs or (), in_ys or (), strict=True))
+    while pending:
+        x, y = pair = pending.pop()
+        if x.type != y.type:
+            return False
+        if x is y or pair in matched:
+            continue
+        matched.add(pair)
+        if x.owner and y.owner and (x.owner.op, x.index, x.owner.nin) == (y.owner.op, y.index, y.owner.nin):
+            pending += zip(x.owner.inputs, y.owner.inputs)
+        elif not (isinstance(x, Constant) and isinstance(y, Constant) and np.array_equal(x.data, y.data)):
+            return False
+    return True
