@@ -16,8 +16,8 @@ def ancestors(outputs: Iterable[Any], blockers: Collection[Any] | None = None) -
 
 
 def inputs(outputs: Iterable[Any], blockers: Collection[Any] | None = None) -> list[Any]:
-    """The variables without an owner that `outputs` depend on."""
-    return [v for v in ancestors(outputs, blockers) if v.owner is None]
+    """The variables without an owner that `outputs` depend on. As in Theano, the last output's come first."""
+    return [v for v in ancestors(list(outputs)[::-1], blockers) if v.owner is None]
 
 
 def toposort(outputs: Iterable[Any], stops: Collection[Any] = frozenset()) -> list[Apply]:
@@ -92,3 +92,9 @@ def equal_computations(xs: Iterable[Any], ys: Iterable[Any], in_xs: Any = None, 
         elif not (isinstance(x, Constant) and isinstance(y, Constant) and np.array_equal(x.data, y.data)):
             return False
     return True
+
+
+def is_same_graph(var1: Any, var2: Any, givens: Any = None, debug: bool = False) -> bool:
+    """Whether two variables are built alike, once `givens` is applied to both."""
+    first, second = clone([var1, var2], givens)
+    return equal_computations([first], [second])
