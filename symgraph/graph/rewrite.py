@@ -45,6 +45,7 @@ class Rewriter:
         self.finished.update({v: v for v in self.finished.values() if v not in self.finished})
         self.interned: dict[Hashable, Any] = {}
         self.requirements: list[Any] = []  # Checks that rules took out of the data flow, and that must still be made.
+        self.reused: set[Any] = set()  # For rules that care: variables with several readers. Their replacements join.
 
     def __call__(self, outputs: Iterable[Any]) -> list[Any]:
         outputs = list(outputs)
@@ -77,6 +78,8 @@ class Rewriter:
                     self.interned[key] = [self.finished[v] for v in replaced]
             for old, new in zip(node.outputs, self.interned[key]):
                 self.finished.setdefault(old, new)
+                if old in self.reused:
+                    self.reused.add(new)
         for variable in variables:
             self._finished(variable)
 

@@ -1,6 +1,7 @@
 """The op that applies a scalar function to every element, and the kinds of dtype rule that such functions follow."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ MISMATCH = (
     "Input dimension mis-match on axis {axis}. Only an axis that its type marks as broadcastable stretches: "
     "use T.row, T.col, dimshuffle('x'), keepdims=True or T.addbroadcast for one of length 1"
 )
+_SINGLE_INSTRUCTIONS = {"abs", "ceil", "floor", "maximum", "minimum", "select", "sign", "sqrt"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class ScalarFunction:
     arity: int = 1
     floats_only: bool = False  # Whether `kernel` is for floats only.
     may_fail: bool = False  # Whether `kernel` checks integer operands.
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether `kernel` is a few instructions that cannot fail."""
+        return self.kernel is not None and set(re.findall(r"(\w+)\(", self.kernel)) <= _SINGLE_INSTRUCTIONS
 
 
 FUNCTIONS: dict[str, ScalarFunction] = {}
