@@ -1,8 +1,10 @@
 """The table of ops: how to build each, its NumPy reference, and its inputs. `test_ops.py` checks every row."""
 
+from functools import partial
+
 import numpy as np
-from op_rows import ROWS, as_numpy, bools, floats, indices, ints, row
-from scipy import special
+from op_rows import ROWS, Input, as_numpy, bools, floats, indices, ints, row
+from scipy import linalg, special, stats
 
 import symgraph.tensor as T
 from symgraph import gradient
@@ -11,7 +13,8 @@ from symgraph.ops import scalars, shapes
 __all__ = ["NOT_OPS", "ROWS"]
 
 # Public functions that compute nothing. They have tests of their own.
-NOT_OPS = ["constant", "extract_constant", "get_scalar_constant_value", "get_vector_length", "grad", "tensor"]
+NOT_OPS = ["complex", "constant", "extract_constant", "get_scalar_constant_value", "get_vector_length", "tensor"]
+NOT_OPS += ["grad", "hessian", "jacobian", "Lop", "Rop", "verify_grad"]
 
 VECTOR, MATRIX, CUBE = floats("a"), floats("ab"), floats("abc")
 POSITIVE, UNIT, SQUARE = floats("ab", 0.3, 3), floats("ab", -0.9, 0.9), floats("aa")
@@ -60,6 +63,27 @@ as_numpy("allclose", lambda m, x, y: m.allclose(x, y, 1, 1), VECTOR, VECTOR)
 row("sigmoid", scalars.sigmoid, special.expit, MATRIX)
 row("softplus", scalars.softplus, lambda x: np.logaddexp(0, x), MATRIX)
 row("grad_clip", lambda x: gradient.grad_clip(x, -100, 100), np.copy, MATRIX)
+for name in ("arccos", "arcsin", "arcsinh", "arctan", "arctanh", "cosh", "deg2rad", "rad2deg", "sinh", "tan"):
+    row(name, getattr(T, name), getattr(np, name), UNIT)
+for name in ("angle", "imag", "real"):
+    row(name, getattr(T, name), getattr(np, name), MATRIX)
+row("arccosh", T.arccosh, np.arccosh, floats("ab", 1.2, 4))
+row("arctan2", T.arctan2, np.arctan2, MATRIX, floats("b"))
+
+# Special functions.
+for name in ("erf", "erfc", "erfcx", "erfinv", "i0", "i1", "j0", "j1"):
+    row(name, getattr(T, name), getattr(special, name), UNIT)
+for name in ("gamma", "gammaln", "psi"):
+    row(name, getattr(T, name), getattr(special, name), POSITIVE)
+for name in ("gammainc", "gammaincc", "iv", "jv"):
+    row(name, getattr(T, name), getattr(special, name), ints("b", 1, 4), POSITIVE)
+row("erfcinv", T.erfcinv, special.erfcinv, floats("ab", 0.1, 1.9))
+row("tri_gamma", T.tri_gamma, lambda x: special.polygamma(1, x), POSITIVE)
+row("gammal", T.gammal, lambda k, x: special.gammainc(k, x) * special.gamma(k), ints("b", 1, 4), POSITIVE)
+row("gammau", T.gammau, lambda k, x: special.gammaincc(k, x) * special.gamma(k), ints("b", 1, 4), POSITIVE)
+row("chi2sf", T.chi2sf, stats.chi2.sf, POSITIVE, ints("b", 1, 4))
+row("xlogx.xlogx", T.xlogx.xlogx, lambda x: special.xlogy(x, x), POSITIVE)
+row("xlogx.xlogy0", T.xlogx.xlogy0, special.xlogy, ints("ab", 0, 2), POSITIVE)
 
 # Stable forms.
 row("log of sigmoid", lambda x: T.log(scalars.sigmoid(x)), special.log_expit, MATRIX)
@@ -74,7 +98,8 @@ for name in ("max", "min", "mean", "ptp", "argmin"):
 for name in ("all", "any"):
     as_numpy(name, lambda m, x, name=name: getattr(m, name)(x, 0), ints("ab", -1, 1), shortest=0)
 as_numpy("argmax ties", lambda m, x: [m.argmax(x), m.argmax(x, 0, keepdims=True)], ints("ab", 0, 2))
-as_numpy("var", lambda m, x: m.var(x, 0, ddof=1), MATRIX, shortest=2)
+as_numpy("var", lambda m, x: m.var(x, (0, 2), ddof=1), CUBE, shortest=2)
+as_numpy("cov", lambda m, x, y: m.cov(x, y, rowvar=False), MATRIX, floats("ac"), shortest=2)
 as_numpy("std", lambda m, x: m.std(x, keepdims=True), MATRIX, shortest=2)
 row("max_and_argmax", lambda x: T.max_and_argmax(x, -1), lambda x: [x.max(-1), x.argmax(-1)], MATRIX)
 row("x.norm", lambda x: x.norm(3, 1), lambda x: np.linalg.norm(x, 3, 1), MATRIX)
@@ -157,4 +182,182 @@ indexing(
     "set_subtensor slices", lambda i, j, k: np.s_[i:j, ::k, None, i::-1], ints(), ints(), ints("", 1, 3), shortest=0
 )
 indexing("inc_subtensor integers", lambda i, k: np.s_[i, ..., k], indices("", "a"), indices("", "c"))
+indexing("rows", lambda i: i, ROWS_OF_A)
+indexing("a matrix of columns", lambda j: np.s_[::-1, j], indices("kl", "b", dtype="int32"))
+indexing("neighbouring arrays", lambda j, k: np.s_[:, j[:, None], k], ROWS_OF_B, indices("l", "c"))
+indexing("separated arrays", lambda i, k: np.s_[i, 1:, None, k], ROWS_OF_A, ROWS_OF_C)
+indexing("an integer apart from an array", lambda k: np.s_[0, :, k], ROWS_OF_C)
+indexing("a whole mask", lambda mask: mask, bools("abc"), shortest=0)
+indexing("a mask of the last axes", lambda mask: np.s_[..., mask], bools("bc"))
+indexing("a mask and an integer", lambda mask: np.s_[mask, None, -1], bools("a"))
+row("extra_ops.compress", lambda c, x: T.extra_ops.compress(c, x, 1), lambda c, x: x[:, c], bools("b"), MATRIX)
 as_numpy("take", lambda m, x, i: [m.take(x, i, 1, mode="wrap"), m.take(x, i, mode="clip")], MATRIX, ints("cd"))
+row("choose", T.choose, np.choose, indices("bc", "a", negative=False), floats("ac"))
+as_numpy("choose list", lambda m, i, x, y: m.choose(i, [x, y], mode="wrap"), ints("b"), floats("a1"), MATRIX)
+row("make_vector", T.make_vector, lambda *xs: np.array(xs), floats(), ints())
+row("assert_op", lambda x: T.assert_op(x, x.sum() > 0), np.copy, POSITIVE)
+
+# Diagonals.
+as_numpy("diagonal", lambda m, x, k: m.diagonal(x, k, 2, 0), CUBE, ints())
+as_numpy("diag", lambda m, x: [m.diag(x), m.diag(x, -2)], VECTOR, shortest=0)
+row("nlinalg.trace", T.nlinalg.trace, np.trace, MATRIX)
+row("fill_diagonal", T.fill_diagonal, lambda x, y: np.fill_diagonal(x, y) or x, floats("aaa"), floats())
+row(
+    "fill_diagonal_offset",
+    T.fill_diagonal_offset,
+    lambda x, y, k: np.where(np.eye(*x.shape, int(k)), y, x),
+    *(MATRIX, floats(), ints("", -2, 2)),
+)
+
+# Sorting and searching.
+SPARSE = ints("ab", -1, 1)
+PERMUTATIONS = Input("ab", "int32", lambda rng, shape, _: rng.random(shape).argsort())
+as_numpy("sort", lambda m, x: [m.sort(x, 1), m.sort(x, None)], CUBE, shortest=0)
+as_numpy("argsort", lambda m, x: m.argsort(x, 0, kind="stable"), SPARSE)
+row("topk", lambda x: T.topk(x, 2), lambda x: np.sort(x)[:, -2:], MATRIX)
+row("argtopk", lambda x: T.argtopk(x, -2, 0), lambda x: x.argsort(0)[:2], MATRIX)
+row("topk_and_argtopk", lambda x: T.topk_and_argtopk(x, 1), lambda x: [[x.max()], [x.argmax()]], VECTOR)
+row(
+    "extra_ops.searchsorted",
+    lambda x, v: T.extra_ops.searchsorted(x, v, "right", x.argsort()),
+    lambda x, v: np.searchsorted(np.sort(x), v, "right"),
+    *(ints("c"), ints("ab")),
+)
+for name in ("nonzero", "flatnonzero"):
+    row(name, getattr(T, name), getattr(np, name), SPARSE, shortest=0)
+row("nonzero_values", T.nonzero_values, lambda x: x[x != 0], SPARSE)
+row("inverse_permutation", T.inverse_permutation, np.argsort, PERMUTATIONS)
+row("permute_row_elements", T.permute_row_elements, lambda x, order: x[order], floats("b"), PERMUTATIONS)
+row("extra_ops.Unique", T.extra_ops.Unique(True, True, True), lambda x: np.unique(x.ravel(), True, True, True), SPARSE)
+row("extra_ops.Unique columns", T.extra_ops.Unique(axis=1), lambda x: np.unique(x, axis=1), bools("2a"))
+
+# Running totals, repetition and counting.
+as_numpy("cumsum", lambda m, x: [m.cumsum(x), m.cumsum(x, -2)], CUBE, shortest=0)
+as_numpy("cumprod", lambda m, x: m.cumprod(x, 1), MATRIX)
+WITH_ZEROS = Input("ab", "float64", lambda rng, shape, _: rng.integers(-1, 3, shape))
+as_numpy("cumprod with zeros", lambda m, x: m.cumprod(x, 0), WITH_ZEROS, order=1)
+as_numpy("prod with zeros", lambda m, x: m.prod(x, 0), WITH_ZEROS)
+row("extra_ops.diff", lambda x: T.extra_ops.diff(x, 2, 0), lambda x: np.diff(x, 2, 0), MATRIX)
+as_numpy("repeat", lambda m, x, n: [m.repeat(x, n), m.repeat(x, n, -1)], MATRIX, LENGTH)
+as_numpy("repeat each", lambda m, x, n: m.repeat(x, n, 1), MATRIX, ints("b", 0, 3))
+as_numpy("bincount", lambda m, i, w: [m.bincount(i), m.bincount(i, w, 4)], ints("a", 0, 5), VECTOR, shortest=0)
+row("extra_ops.to_one_hot", lambda y: T.extra_ops.to_one_hot(y, 4), lambda y: np.eye(4)[y], ints("a", 0, 3))
+row("bartlett", T.bartlett, np.bartlett, ints("", -1, 6))
+as_numpy(
+    "unravel_index", lambda m, i: [*m.unravel_index(i, (2, 3, 4)), *m.unravel_index(i, (6, 4), "F")], ints("ab", 0, 23)
+)
+as_numpy(
+    "ravel_multi_index",
+    lambda m, i, j: m.ravel_multi_index((i, j), (3, 4), ("raise", "wrap"), "F"),
+    ints("a", 0, 2),
+    ints("a"),
+)
+
+
+# Fourier transforms.
+def spectrum(x, norm=None):
+    found = np.fft.rfft2(x, norm=norm)
+    return np.stack([found.real, found.imag], -1)
+
+
+row("fft.rfft", lambda x: [T.fft.rfft(x), T.fft.rfft(x, "ortho")], lambda x: [spectrum(x), spectrum(x, "ortho")], CUBE)
+row(
+    "fft.irfft",
+    lambda x: [T.fft.irfft(x), T.fft.irfft(x, is_odd=True)],
+    lambda x: [np.fft.irfft2(x @ [1, 1j], (x.shape[1], 2 * x.shape[2] - less)) for less in (2, 1)],
+    floats("abc2"),
+    shortest=2,
+)
+
+# Linear algebra, on matrices whose eigenvalues are positive and apart.
+N, S = T.nlinalg, T.slinalg
+
+
+def regular(axes):
+    def sample(rng, shape, lengths):
+        return np.eye(*shape) * np.arange(1, shape[1] + 1) + rng.uniform(-0.15, 0.15, shape)
+
+    return Input(axes, "float64", sample)
+
+
+REGULAR, OBLONG = regular("aa"), regular("ab")
+for name, reference in {"matrix_inverse": np.linalg.inv, "det": np.linalg.det}.items():
+    row(f"nlinalg.{name}", getattr(N, name), reference, REGULAR)
+row("nlinalg.pinv", N.pinv, np.linalg.pinv, OBLONG)
+row("nlinalg.matrix_dot", N.matrix_dot, lambda x, y, z: x @ y @ z, SQUARE, MATRIX, floats("b"))
+row(
+    "nlinalg.matrix_power",
+    lambda x: [N.matrix_power(x, n) for n in (0, 5, -2)],
+    lambda x: [np.linalg.matrix_power(x, n) for n in (0, 5, -2)],
+    REGULAR,
+)
+for triangle in "LU":  # Squares, since an eigenvector's sign is arbitrary.
+    row(
+        f"nlinalg.eigh {triangle}",
+        lambda x, triangle=triangle: [y**2 for y in N.eigh(x, triangle)],
+        lambda x, triangle=triangle: [y**2 for y in np.linalg.eigh(x, triangle)],
+        REGULAR,
+    )
+row("nlinalg.eig", N.eig, np.linalg.eig, REGULAR, order=0)
+for mode in ("reduced", "complete", "r", "raw"):
+    row(f"nlinalg.qr {mode}", partial(N.qr, mode=mode), partial(np.linalg.qr, mode=mode), MATRIX, order=0)
+row(
+    "nlinalg.svd",
+    lambda x: N.svd(x) + N.svd(x, 0),
+    lambda x: np.linalg.svd(x) + np.linalg.svd(x, False),
+    MATRIX,
+    order=0,
+)
+row("nlinalg.svd values", lambda x: [N.svd(x, 1, 0), N.svd(x)[1]], lambda x: [linalg.svdvals(x)] * 2, OBLONG, order=1)
+row("nlinalg.lstsq", N.lstsq(), np.linalg.lstsq, OBLONG, floats("ac"), floats("", 0, 1e-6), order=0)
+for x, orders in [(VECTOR, (None, 0, 1, 3, np.inf, -np.inf)), (OBLONG, ("fro", 1, -1, 2, -2, np.inf, -np.inf))]:
+    row(
+        f"nlinalg.norm {x.axes}",
+        lambda x, orders=orders: [N.norm(x, order) for order in orders],
+        lambda x, orders=orders: [np.linalg.norm(x, order) for order in orders],
+        x,
+        order=1,
+    )
+row(
+    "nlinalg.tensorinv",
+    lambda x: N.tensorinv(x.reshape((2, 3, 6))),
+    lambda x: np.linalg.tensorinv(x.reshape(2, 3, 6)),
+    regular("66"),
+)
+row(
+    "nlinalg.tensorsolve",
+    lambda x, y: N.tensorsolve(x.reshape((2, 6, 3)), y, [0, 2]),
+    lambda x, y: np.linalg.tensorsolve(x.reshape(2, 6, 3), y, [0, 2]),
+    *(floats("66"), floats("6")),
+    order=0,
+)
+row("slinalg.solve", S.solve, np.linalg.solve, REGULAR, VECTOR)
+row(
+    "slinalg.solve_lower_triangular",
+    S.solve_lower_triangular,
+    lambda x, y: np.linalg.solve(np.tril(x), y),
+    REGULAR,
+    MATRIX,
+)
+row(
+    "slinalg.solve_upper_triangular",
+    S.solve_upper_triangular,
+    lambda x, y: np.linalg.solve(np.triu(x), y),
+    REGULAR,
+    VECTOR,
+)
+row("slinalg.cholesky", S.cholesky, np.linalg.cholesky, REGULAR)
+row("slinalg.Cholesky", S.Cholesky(lower=False, on_error="nan"), linalg.cholesky, REGULAR)
+row("slinalg.eigvalsh", S.eigvalsh, linalg.eigvalsh, SQUARE, REGULAR)
+row("slinalg.eigvalsh upper", lambda x: S.eigvalsh(x, None, False), partial(linalg.eigvalsh, lower=False), REGULAR)
+row("slinalg.kron", S.kron, np.kron, MATRIX, floats("cde"))
+row("slinalg.expm", S.expm, linalg.expm, floats("aa", -1, 1))
+row("nlinalg.Det", N.Det(), np.linalg.det, REGULAR)
+row("nlinalg.Eig", N.Eig(), np.linalg.eig, REGULAR, order=0)
+row("nlinalg.Eigh", N.Eigh("U"), partial(np.linalg.eigh, UPLO="U"), REGULAR, order=0)
+row("nlinalg.MatrixInverse", N.MatrixInverse(), np.linalg.inv, REGULAR)
+row("nlinalg.MatrixPinv", N.MatrixPinv(), np.linalg.pinv, OBLONG, order=0)
+row("nlinalg.AllocDiag", N.AllocDiag(), np.diag, VECTOR)
+row("nlinalg.ExtractDiag", N.ExtractDiag(1), partial(np.diag, k=1), MATRIX)
+row("slinalg.Solve", S.Solve("symmetric"), np.linalg.solve, REGULAR, MATRIX)
+row("slinalg.Expm", S.Expm(), linalg.expm, SQUARE, order=0)

@@ -16,9 +16,9 @@ from .sizes import Shape
 from .tensors import TensorVariable
 from .traversal import toposort
 
-# While this is set, it is called after every node, those of loop bodies too, with the node's input and output values.
-observer: contextvars.ContextVar[Callable[[Apply, list[Any], list[Any]], None] | None]
-observer = contextvars.ContextVar("observer", default=None)
+# While an observer is set, it gets every node, those of loop bodies too, its input values and a function that runs it.
+Observer = Callable[[Apply, list[Any], Callable[[], list[Any]]], list[Any]]
+observer = contextvars.ContextVar[Observer | None]("observer", default=None)
 _internal = contextvars.ContextVar("building_internally", default=False)
 
 
@@ -77,6 +77,11 @@ class _ActualSizes:
 
 def run_node(node: Apply, inputs: list[Any]) -> list[Any]:
     """The node's results. An error gets the node's description and the user's line added to it."""
+    watch = observer.get()
+    return watch(node, inputs, lambda: _perform(node, inputs)) if watch else _perform(node, inputs)
+
+
+def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     try:
         if is_built_in(node.op):
@@ -94,8 +99,6 @@ def run_node(node: Apply, inputs: list[Any]) -> list[Any]:
         else:
             error.add_note(describe(node, inputs))
         raise
-    if watch := observer.get():
-        watch(node, inputs, results)
     return results
 
 

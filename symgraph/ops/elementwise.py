@@ -18,6 +18,7 @@ MISMATCH = (
     "Input dimension mis-match on axis {axis}. Only an axis that its type marks as broadcastable stretches: "
     "use T.row, T.col, dimshuffle('x'), keepdims=True or T.addbroadcast for one of length 1"
 )
+INDEX_MISMATCH = "shape mismatch: the arrays of an index differ in the length of their axis {axis}"
 _SINGLE_INSTRUCTIONS = {"abs", "ceil", "floor", "maximum", "minimum", "select", "sign", "sqrt"}
 
 
@@ -72,11 +73,12 @@ class Elemwise(Primitive):
 
     def shape(self, sizes: Sizes, *inputs: Tensor) -> Shape:
         shape, shapes = [], [sizes.shape(x) for x in inputs]
+        problem, error = (INDEX_MISMATCH, IndexError) if self.name == "ravel_index" else (MISMATCH, ValueError)
         for axis in range(inputs[0].ndim):
             first, *others = [s[axis] for s, x in zip(shapes, inputs) if not x.broadcastable[axis]] or [1]
             for other in others:
                 if other is not first:
-                    sizes.require(equal(first, other), MISMATCH.format(axis=axis))
+                    sizes.require(equal(first, other), problem.format(axis=axis), error)
             shape.append(first)
         return tuple(shape)
 

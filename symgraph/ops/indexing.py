@@ -10,7 +10,8 @@ from ..graph.sizes import Shape, Size, Sizes, clamp, equal, maximum, select
 from ..graph.tensors import TensorType
 from .elementwise import cast
 from .primitive import Primitive, Tensor
-from .shapes import as_index, known_value, pad, zeros_like
+from .scalars import eq, switch
+from .shapes import Dim, Iota, as_index, dimshuffle, expand, known_value, pad, zeros_like
 
 # For each leading axis: None for an integer, or which of a slice's start, stop and step are given.
 Layout = tuple[tuple[bool, bool, bool] | None, ...]
@@ -188,7 +189,13 @@ class Scatter(Primitive):
 
     def gradient(self, upstream: Tensor, x: Tensor, y: Tensor, rows: Tensor) -> list[Tensor]:
         part = Gather()(upstream, rows)
-        return [upstream if self.add else self(upstream, zeros_like(part), rows), part]
+        if self.add:
+            return [upstream, part]
+        # Of several writes to one row, only the last has an effect.
+        turn = Iota()(Dim(0)(rows))
+        last = Gather()(self(expand(as_index(0), [Dim(0)(x)]), turn, rows), rows)
+        counts = dimshuffle(eq(last, turn), [0, *"x" * (x.ndim - 1)])
+        return [self(upstream, zeros_like(part), rows), switch(counts, part, 0)]
 
     def connection_pattern(self, node: Any) -> list[list[bool]]:
         return [[True], [True], [False]]

@@ -48,7 +48,7 @@ class Reduce(Primitive):
             return [expand_like(upstream, x)]
         if self.kind != "prod":
             return [eq(self(x), x) * upstream]  # Every tied element gets all of it.
-        # The product of the others, without dividing by a zero. It keeps their zeros as factors, for second derivatives.
+        # The product of the others, without dividing by a zero. Their zeros stay as factors, for second derivatives.
         zero = eq(x, 0)
         nonzero = switch(zero, 1, x)
         other_zeros = reduce("sum", zero, self.axes) - zero

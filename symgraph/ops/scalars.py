@@ -11,7 +11,7 @@ import numpy as np
 from ..configuration import config
 from ..graph.errors import AsTensorError
 from ..graph.tensors import FLOATS, constant, upcast
-from .elementwise import ZERO, bitwise, boolean, cast, elementwise, not_boolean, numeric, to_float
+from .elementwise import ZERO, Elemwise, bitwise, boolean, cast, elementwise, not_boolean, numeric, to_float
 from .primitive import Tensor
 from .shapes import as_tensor, expand_like
 
@@ -71,18 +71,18 @@ mod = elementwise("mod", numeric, lambda x, y: x % _checked_divisor(y), "remaind
                   lambda g, x, y: (g, -(x // y) * g), 2, may_fail=True)
 pow = elementwise("pow", numeric, _power, "libm('pow', x, y)", _power_derivative, 2, floats_only=True)
 neg = elementwise("neg", not_boolean, np.negative, "-x", lambda g, x: -g)
-inv = elementwise("inv", to_float, np.reciprocal, "1 / x", lambda g, x: -g / (x * x))
+inv = elementwise("inv", to_float, np.reciprocal, "1 / x", lambda g, x: -g / x / x)
 sqr = elementwise("sqr", upcast, lambda x: x * x, "x * x", lambda g, x: g * x * 2)
-sqrt = elementwise("sqrt", to_float, np.sqrt, "sqrt(x)", lambda g, x: g / (2 * sqrt(x)))
+sqrt: Elemwise = elementwise("sqrt", to_float, np.sqrt, "sqrt(x)", lambda g, x: g / (2 * sqrt(x)))
 abs_ = elementwise("abs", upcast, np.abs, "abs(x)", lambda g, x: g * sgn(x))
-sgn = elementwise("sgn", upcast, lambda x: x if x.dtype == bool else np.sign(x), "sign(x)", None)
+sgn: Elemwise = elementwise("sgn", upcast, lambda x: x if x.dtype == bool else np.sign(x), "sign(x)", None)
 maximum = elementwise("maximum", upcast, np.maximum, "maximum(x, y)", lambda g, x, y: _to_winner(g, x >= y), 2)
 minimum = elementwise("minimum", upcast, np.minimum, "minimum(x, y)", lambda g, x, y: _to_winner(g, x <= y), 2)
 clip = elementwise("clip", upcast, lambda x, y, z: np.where(x < y, y, np.where(x > z, z, x)),
                    "select(x < y, y, select(x > z, z, x))",
                    lambda g, x, y, z: (((x >= y) & (x <= z)) * g, (x < y) * g, ((x >= y) & (x > z)) * g), 3)
-switch = elementwise("switch", lambda x, y, z: upcast(y, z), np.where, "select(x, y, z)",
-                     lambda g, x, y, z: (ZERO, switch(x, g, 0), switch(x, 0, g)), 3)
+switch: Elemwise = elementwise("switch", lambda x, y, z: upcast(y, z), np.where, "select(x, y, z)",
+                               lambda g, x, y, z: (ZERO, switch(x, g, 0), switch(x, 0, g)), 3)
 
 floor = elementwise("floor", to_float, np.floor, "floor(x)", None)
 ceil = elementwise("ceil", to_float, np.ceil, "ceil(x)", None)
@@ -104,19 +104,21 @@ or_ = elementwise("or", bitwise, np.bitwise_or, "x | y", None, 2)
 xor = elementwise("xor", bitwise, np.bitwise_xor, "x ^ y", None, 2)
 invert = elementwise("invert", bitwise, np.invert, "~x", None)
 
-exp = elementwise("exp", to_float, np.exp, "exp(x)", lambda g, x: g * exp(x))
-exp2 = elementwise("exp2", to_float, np.exp2, "libm('exp2', x)", lambda g, x: g * exp2(x) * like(math.log(2), x))
+exp: Elemwise = elementwise("exp", to_float, np.exp, "exp(x)", lambda g, x: g * exp(x))
+exp2: Elemwise = elementwise("exp2", to_float, np.exp2, "libm('exp2', x)",
+                             lambda g, x: g * exp2(x) * like(math.log(2), x))
 expm1 = elementwise("expm1", to_float, np.expm1, "expm1(x)", lambda g, x: g * exp(x))
 log = elementwise("log", to_float, np.log, "log(x)", lambda g, x: g / x)
 log2 = elementwise("log2", to_float, np.log2, "libm('log2', x)", lambda g, x: g / (x * like(math.log(2), x)))
 log10 = elementwise("log10", to_float, np.log10, "libm('log10', x)", lambda g, x: g / (x * like(math.log(10), x)))
 log1p = elementwise("log1p", to_float, np.log1p, "log1p(x)", lambda g, x: g / (like(1, x) + x))
-tanh = elementwise("tanh", to_float, np.tanh, "tanh(x)", lambda g, x: g * (1 - sqr(tanh(x))))
-sigmoid = elementwise("sigmoid", to_float, _sigmoid, "sigmoid(x)", lambda g, x: g * sigmoid(x) * (1 - sigmoid(x)))
+tanh: Elemwise = elementwise("tanh", to_float, np.tanh, "tanh(x)", lambda g, x: g * (1 - sqr(tanh(x))))
+sigmoid: Elemwise = elementwise("sigmoid", to_float, _sigmoid, "sigmoid(x)",
+                                lambda g, x: g * sigmoid(x) * (1 - sigmoid(x)))
 softplus = elementwise("softplus", to_float, lambda x: np.maximum(x, 0) + np.log1p(np.exp(-abs(x))), "softplus(x)",
                        lambda g, x: g * sigmoid(x))
 sin = elementwise("sin", to_float, np.sin, "sin(x)", lambda g, x: g * cos(x))
-cos = elementwise("cos", to_float, np.cos, "cos(x)", lambda g, x: -g * sin(x))
+cos: Elemwise = elementwise("cos", to_float, np.cos, "cos(x)", lambda g, x: -g * sin(x))
 
 # x * z + y, where y is checked as an index along an axis of length z: one step from several indices to a flat one.
 ravel_index = elementwise("ravel_index", lambda x, y, z: "int64", _ravel_index, "ravel_index(x, y, z)", None, 3,

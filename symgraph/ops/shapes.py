@@ -237,6 +237,11 @@ class Iota(Primitive):
         return np.arange(int(n))
 
 
+def positions(length: Any, axis: int, ndim: int) -> Tensor:
+    """0, 1, 2, ... along one of `ndim` axes. The others are broadcastable."""
+    return dimshuffle(Iota()(as_index(length)), [0 if other == axis else "x" for other in range(ndim)])
+
+
 @dataclass(frozen=True)
 class Join(Primitive):
     axis: int

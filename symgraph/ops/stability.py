@@ -73,13 +73,13 @@ def exp_minus_one(node: Apply, _: Any) -> Form:
     left, right = node.inputs
     power = _plus_one(node.outputs[0], -1) if node.op == add else left if _is_one(right) else None
     x = power and _argument(power, exp)
-    return x and (expm1(x), [x])
+    return (expm1(x), [x]) if x else None
 
 
 @FORMS.on(log1p)
 def log1p_of_exp(node: Apply, _: Any) -> Form:
     x = _argument(node.inputs[0], exp)
-    return x and (softplus(x), [x])
+    return (softplus(x), [x]) if x else None
 
 
 @FORMS.on(log)

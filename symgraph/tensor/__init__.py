@@ -8,8 +8,19 @@ from ..graph.errors import AsTensorError, NotScalarConstantError
 from ..graph.nodes import Apply, Constant, Op, Variable
 from ..graph.shared import TensorSharedVariable
 from ..graph.shared import shared as _shared
-from ..graph.tensors import TensorConstant, TensorType, TensorVariable, constant
-from ..ops.elementwise import cast
+from ..graph.tensors import (
+    DISCRETE,
+    FLOATS,
+    SIGNED,
+    UNSIGNED,
+    TensorConstant,
+    TensorType,
+    TensorVariable,
+    constant,
+    upcast,
+)
+from ..ops.elementwise import Elemwise, cast
+from ..ops.library import Assert
 from ..ops.scalars import (
     abs_,
     and_,
@@ -56,7 +67,35 @@ from ..ops.scalars import (
     xor,
 )  # fmt: skip
 from ..ops.shapes import as_tensor
-from . import methods, nnet, raw_random, shared_randomstreams, signal
+from ..ops.special import (
+    arccos,
+    arccosh,
+    arcsin,
+    arcsinh,
+    arctan,
+    arctan2,
+    arctanh,
+    cosh,
+    erf,
+    erfc,
+    erfcinv,
+    erfcx,
+    erfinv,
+    gamma,
+    gammainc,
+    gammaincc,
+    gammaln,
+    i0,
+    i1,
+    iv,
+    j0,
+    j1,
+    jv,
+    psi,
+    sinh,
+    tan,
+)
+from . import extra_ops, fft, methods, nlinalg, nnet, raw_random, shared_randomstreams, signal, slinalg, xlogx
 from .constructors import CONSTRUCTORS, tensor
 from .creation import (
     alloc,
@@ -73,10 +112,33 @@ from .creation import (
     zeros,
     zeros_like,
 )
-from .elemwise import add, allclose, ceil_intdiv, divmod, iround, isclose, largest, mul, round, smallest
+from .diagonals import diag, diagonal, fill_diagonal, fill_diagonal_offset
+from .elemwise import (
+    add,
+    allclose,
+    angle,
+    ceil_intdiv,
+    chi2sf,
+    complex,
+    deg2rad,
+    divmod,
+    gammal,
+    gammau,
+    imag,
+    iround,
+    isclose,
+    largest,
+    mul,
+    rad2deg,
+    real,
+    round,
+    smallest,
+    tri_gamma,
+)
 from .elemwise import copy as tensor_copy
+from .extra_ops import bartlett, bincount, cumprod, cumsum, ravel_multi_index, repeat, unravel_index
 from .lengths import extract_constant, get_scalar_constant_value, get_vector_length
-from .products import batched_dot, batched_tensordot, dot, outer, tensordot
+from .products import batched_dot, batched_tensordot, cov, dot, outer, tensordot
 from .reductions import all, any, argmax, argmin, max, max_and_argmax, mean, min, prod, ptp, std, sum, var
 from .shaping import (
     addbroadcast,
@@ -84,6 +146,7 @@ from .shaping import (
     flatten,
     horizontal_stack,
     join,
+    make_vector,
     patternbroadcast,
     reshape,
     roll,
@@ -102,6 +165,19 @@ from .shaping import (
     unbroadcast,
     vertical_stack,
 )  # fmt: skip
+from .sorting import (
+    argsort,
+    argtopk,
+    choose,
+    flatnonzero,
+    inverse_permutation,
+    nonzero,
+    nonzero_values,
+    permute_row_elements,
+    sort,
+    topk,
+    topk_and_argtopk,
+)
 from .subtensor import inc_subtensor, set_subtensor, take
 
 globals().update(CONSTRUCTORS)
@@ -109,6 +185,11 @@ globals().update(CONSTRUCTORS)
 as_tensor_variable = as_tensor
 bitwise_and, bitwise_or, bitwise_xor, bitwise_not = and_, or_, xor, invert
 div_proxy, floor_div, power, second, square, where = true_div, int_div, pow, fill, sqr, switch
+conj, complex_from_polar, assert_op = real, complex, Assert()
+
+float_dtypes = continuous_dtypes = list(FLOATS)
+int_dtypes, uint_dtypes, integer_dtypes = list(SIGNED), list(UNSIGNED), [*SIGNED, *UNSIGNED]
+discrete_dtypes, all_dtypes = list(DISCRETE), [*DISCRETE, *FLOATS]
 
 if TYPE_CHECKING:
 

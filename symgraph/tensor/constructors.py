@@ -44,7 +44,7 @@ def _plural(single: Callable[..., Tensor]) -> Callable[..., Any]:
 def _constructors() -> dict[str, Any]:
     table: dict[str, Any] = {}
     for rank, pattern in PATTERNS.items():
-        singles = {
+        singles: dict[str, Any] = {
             "": _single(pattern),
             **{prefix: TensorType(dtype, pattern) for prefix, dtype in PREFIXES.items()},
             **{prefix: _single(pattern, dtype) for prefix, dtype in COMPLEX_PREFIXES.items()},  # These refuse.

@@ -7,7 +7,7 @@ from ..graph.tensors import FLOATS, constant, dtype_name, upcast
 from ..ops.elementwise import cast
 from ..ops.primitive import Tensor
 from ..ops.scalars import ceil, eq, ge, switch
-from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, dimshuffle, expand, expand_like, known_value
+from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, dimshuffle, expand, expand_like, known_value, positions
 from .lengths import scalars_of
 
 
@@ -63,11 +63,6 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Te
     return cast(offsets if from_zero else offsets + start, dtype)
 
 
-def positions(length: Any, axis: int, ndim: int) -> Tensor:
-    """0, 1, 2, ... along one of `ndim` axes. The others are broadcastable."""
-    return dimshuffle(Iota()(as_index(length)), [0 if other == axis else "x" for other in range(ndim)])
-
-
 def _compare_to_diagonal(compare: Callable[..., Tensor], n: Any, m: Any, k: Any, dtype: Any) -> Tensor:
     rows, columns = positions(n, 0, 2), positions(n if m is None else m, 1, 2)
     return cast(compare(rows + as_index(k), columns), "floatX" if dtype is None else dtype)
@@ -88,12 +83,12 @@ def identity_like(x: Any) -> Tensor:
 
 def tril(m: Any, k: Any = 0) -> Tensor:
     m = as_tensor(m)
-    return switch(tri(*dims(m)[-2:], k=k, dtype="bool"), m, constant(0, dtype=m.dtype))
+    return switch(tri(dims(m)[-2], dims(m)[-1], k, "bool"), m, constant(0, dtype=m.dtype))
 
 
 def triu(m: Any, k: Any = 0) -> Tensor:
     m = as_tensor(m)
-    return switch(tri(*dims(m)[-2:], k=k - 1, dtype="bool"), constant(0, dtype=m.dtype), m)
+    return switch(tri(dims(m)[-2], dims(m)[-1], k - 1, "bool"), constant(0, dtype=m.dtype), m)
 
 
 class _Grid:

@@ -1,12 +1,13 @@
 """The elementwise functions that are compositions of others."""
 
 import functools
+import math
 from typing import Any
 
-from ..ops import scalars
-from ..ops.elementwise import Elemwise
+from ..ops import scalars, special
+from ..ops.elementwise import Elemwise, cast, to_float
 from ..ops.primitive import Tensor
-from ..ops.shapes import as_tensor
+from ..ops.shapes import as_tensor, zeros_like
 from .reductions import all as all_of
 
 
@@ -69,3 +70,56 @@ def isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: b
 
 def allclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
     return all_of(isclose(a, b, rtol, atol, equal_nan))
+
+
+def _as_float(x: Any) -> Tensor:
+    x = as_tensor(x)
+    return cast(x, to_float(x.dtype))
+
+
+def deg2rad(a: Any) -> Tensor:
+    return _as_float(a) * scalars.like(math.pi / 180, as_tensor(a))
+
+
+def rad2deg(a: Any) -> Tensor:
+    return _as_float(a) * scalars.like(180 / math.pi, as_tensor(a))
+
+
+def tri_gamma(a: Any) -> Tensor:
+    return special.polygamma(scalars.like(1, as_tensor(a)), a)
+
+
+def gammal(k: Any, x: Any) -> Tensor:
+    """The lower incomplete gamma function."""
+    share = special.gammainc(k, x)
+    return share * special.gamma(cast(k, share.dtype))
+
+
+def gammau(k: Any, x: Any) -> Tensor:
+    """The upper incomplete gamma function."""
+    share = special.gammaincc(k, x)
+    return share * special.gamma(cast(k, share.dtype))
+
+
+def chi2sf(x: Any, k: Any) -> Tensor:
+    """The chance that a chi-squared variable with `k` degrees of freedom exceeds `x`."""
+    return special.gammaincc(cast(k, "float64") / 2, scalars.maximum(cast(x, "float64"), 0) / 2)
+
+
+# The parts of complex numbers, as far as they apply to real ones.
+
+
+def real(z: Any) -> Tensor:
+    return as_tensor(z)
+
+
+def imag(z: Any) -> Tensor:
+    return zeros_like(as_tensor(z))
+
+
+def angle(z: Any) -> Tensor:
+    return scalars.lt(z, 0) * scalars.like(math.pi, as_tensor(z))
+
+
+def complex(*parts: Any) -> Tensor:
+    raise NotImplementedError("symgraph has no complex numbers: keep real and imaginary parts in separate tensors.")

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..ops import scalars
+from ..ops import scalars, special
 from ..ops.primitive import Tensor
 from ..ops.shapes import dims
-from . import creation, elemwise, products, reductions, shaping, subtensor
-from .lengths import get_vector_length
+from . import creation, diagonals, elemwise, extra_ops, products, reductions, shaping, sorting, subtensor
+from .lengths import get_scalar_constant_value, get_vector_length
 
 
 def _reshape(self: Tensor, shape: Any, ndim: int | None = None) -> Tensor:
@@ -40,7 +40,11 @@ def _install() -> None:
     by_module = {
         scalars: "ceil clip cos exp exp2 expm1 floor log log10 log1p log2 sin sqrt tanh trunc",
         creation: "ones_like zeros_like",
-        elemwise: "copy round",
+        special: "arccos arccosh arcsin arcsinh arctan arctanh cosh sinh tan",
+        diagonals: "diagonal trace",
+        elemwise: "copy deg2rad rad2deg round",
+        extra_ops: "cumprod cumsum repeat",
+        sorting: "argsort choose nonzero nonzero_values searchsorted sort",
         products: "dot",
         reductions: "all any argmax argmin max min norm prod ptp std sum var",
         shaping: "dimshuffle flatten squeeze swapaxes",
@@ -48,7 +52,11 @@ def _install() -> None:
     }
     functions = {name: getattr(module, name) for module, names in by_module.items() for name in names.split()}
     functions.update(
+        compress=lambda self, a, axis=None: extra_ops.compress(a, self, axis),
+        conj=elemwise.real,
+        conjugate=elemwise.real,
         fill=scalars.fill,
+        get_scalar_constant_value=get_scalar_constant_value,
         mean=_mean,
         ravel=shaping.flatten,
         reshape=_reshape,
@@ -67,7 +75,8 @@ def _install() -> None:
     )
     for name, function in functions.items():
         setattr(Tensor, name, _method(function))
-    properties = {"shape": shaping.shape, "size": lambda self: shaping.product(dims(self)), "T": shaping.transpose}
+    properties: dict[str, Any] = {"shape": shaping.shape, "size": lambda self: shaping.product(dims(self))}
+    properties.update(T=shaping.transpose, real=elemwise.real, imag=elemwise.imag)
     for name, function in properties.items():
         setattr(Tensor, name, property(function))
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..ops.primitive import Tensor
 from ..ops.reductions import matmul
-from ..ops.shapes import Dim, Expand, Reshape, as_tensor, dims, dimshuffle
+from ..ops.shapes import Dim, Expand, Reshape, as_tensor, dims, dimshuffle, pad
 from .lengths import axis_of
-from .shaping import flatten, merge_axes
+from .reductions import mean
+from .shaping import flatten, join, merge_axes, squeeze
 
 
 def _contract(a: Tensor, b: Tensor, a_axes: list[int], b_axes: list[int], batched: bool = False) -> Tensor:
@@ -43,7 +44,7 @@ def outer(x: Any, y: Any) -> Tensor:
 
 def _tensordot(a: Tensor, b: Tensor, axes: Any, batched: bool) -> Tensor:
     first = int(batched)
-    if np.isscalar(axes):
+    if not np.iterable(axes):
         if not 0 <= axes <= min(a.ndim, b.ndim) - first:
             raise ValueError(f"Cannot sum over {axes} axes of tensors with {a.ndim} and {b.ndim} dimensions.")
         axes = range(a.ndim - axes, a.ndim), range(first, first + axes)
@@ -75,3 +76,22 @@ def batched_dot(a: Any, b: Any) -> Tensor:
         a, b = (dimshuffle(x, [*range(x.ndim), *"x" * (ndim - x.ndim)]) for x in (a, b))
         return a * b
     return _contract(a, b, [a.ndim - 1], [max(b.ndim - 2, 1)], batched=True)
+
+
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: None = None,
+    aweights: None = None,
+) -> Tensor:
+    """The covariances between the rows of `m` and `y`, or between their columns if not `rowvar`."""
+    if fweights is not None or aweights is not None:
+        raise NotImplementedError("cov takes no weights.")
+    given = [as_tensor(x) for x in (m, y) if x is not None]
+    rows = join(0, *(pad(x if rowvar else x.T, 2) for x in given))
+    deviations = rows - mean(rows, 1, keepdims=True)
+    freedom = Dim(1)(rows) - (int(not bias) if ddof is None else ddof)
+    return squeeze(dot(deviations, deviations.T) / freedom.astype(deviations.dtype))

@@ -10,8 +10,7 @@ from ..ops.elementwise import cast
 from ..ops.primitive import Tensor
 from ..ops.reductions import reduce
 from ..ops.scalars import add, eq, isnan, neq, sqr, sqrt, switch
-from ..ops.shapes import Dim, as_index, as_tensor
-from .creation import positions
+from ..ops.shapes import Dim, as_index, as_tensor, positions
 from .lengths import axes_of, entries
 from .shaping import drop_axes, product
 
@@ -96,11 +95,12 @@ def max_and_argmax(a: Any, axis: Any = None, keepdims: bool = False) -> list[Ten
 
 
 def _per_element(total: Tensor, x: Tensor, axis: Any, ddof: int = 0) -> Tensor:
-    """`total` divided by each length that it was summed over, less `ddof` as Theano has it."""
+    """`total` divided by the number of elements that it sums, less `ddof`."""
     dtype = total.dtype if total.dtype in ("float16", "float32") else "float64"
     result = cast(total, dtype)
-    for one in axes_of(axis, x.ndim):
-        result = result / cast(Dim(one)(x) - ddof if ddof else Dim(one)(x), upcast(dtype, "float32"))
+    lengths = [Dim(one)(x) for one in axes_of(axis, x.ndim)]
+    for divisor in [product(lengths) - ddof] if ddof else lengths:  # One length at a time rounds as Theano does.
+        result = result / cast(divisor, upcast(dtype, "float32"))
     return cast(result, dtype)
 
 

@@ -8,6 +8,7 @@ from ..graph.nodes import Variable
 from ..graph.tensors import DISCRETE, TensorConstant, constant
 from ..ops.elementwise import cast
 from ..ops.indexing import Gather, Scatter, Slice, join_index, set_slice, take_slice
+from ..ops.library import Nonzero
 from ..ops.primitive import Tensor, made_by
 from ..ops.scalars import clip, ravel_index
 from ..ops.shapes import Dim, DimShuffle, Reshape, as_index, as_tensor, dims, dimshuffle, expand, pad
@@ -95,15 +96,30 @@ def _is_array(item: Any) -> bool:
 
 
 def _items(x: Tensor, index: Any) -> list[Any]:
-    """An index as a list of slices, None, Ellipsis and integer tensors."""
+    """An index as a list of slices, None, Ellipsis and integer tensors. A mask becomes its nonzero positions."""
     several = isinstance(index, tuple) or (isinstance(index, list) and any(isinstance(i, slice) for i in index))
     items = [_item(item) for item in (index if several else [index])]
     ellipses = sum(item is Ellipsis for item in items)
     if ellipses > 1:
         raise IndexError("An index can have only one ellipsis (...).")
-    if sum(item is not None for item in items) - ellipses > x.ndim:
+    unindexed = x.ndim - sum(map(_axes_taken, items))
+    if unindexed < 0:
         raise IndexError(f"Too many indices for {x}, which has {x.ndim} dimensions.")
-    return items
+    without_masks: list[Any] = []
+    axis = 0
+    for item in items:
+        axes = range(axis, axis + (unindexed if item is Ellipsis else _axes_taken(item)))
+        without_masks += Nonzero()(item, *(Dim(i)(x) for i in axes), return_list=True) if _is_mask(item) else [item]
+        axis = axes.stop
+    return without_masks
+
+
+def _is_mask(item: Any) -> bool:
+    return _is_array(item) and item.dtype == "bool"
+
+
+def _axes_taken(item: Any) -> int:
+    return 0 if item is None or item is Ellipsis else item.ndim if _is_mask(item) else 1
 
 
 def _item(item: Any) -> Any:
@@ -114,7 +130,7 @@ def _item(item: Any) -> Any:
     if isinstance(item, (list, tuple)) and not item:
         item = np.zeros(0, "int64")
     tensor = as_index(item) if type(item) is int else as_tensor(item)
-    if tensor.dtype not in DISCRETE or tensor.dtype == "bool":
+    if tensor.dtype not in DISCRETE or (tensor.dtype, tensor.ndim) == ("bool", 0):
         raise TypeError(f"An index must hold integers, or be a mask of booleans, but {tensor} has type {tensor.type}.")
     return tensor
 
@@ -172,4 +188,4 @@ def bounded(indices: Tensor, length: Any, mode: str) -> Tensor:
 def take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Tensor:
     a = flatten(a) if axis is None else as_tensor(a)
     axis = axis_of(axis or 0, a.ndim)
-    return a[(ALL,) * axis + (bounded(as_tensor(indices), Dim(axis)(a), mode),)]
+    return a[(ALL,) * axis + (bounded(_item(indices), Dim(axis)(a), mode),)]

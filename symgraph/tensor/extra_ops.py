@@ -1,0 +1,143 @@
+"""Running totals, repetition, counting, and conversions between kinds of index."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from ..graph.tensors import DISCRETE
+from ..ops.elementwise import cast
+from ..ops.library import Accumulate, Assert, UniqueRows
+from ..ops.primitive import Tensor
+from ..ops.scalars import eq, maximum, neq
+from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, expand
+from .creation import zeros
+from .diagonals import fill_diagonal, fill_diagonal_offset
+from .elemwise import copy as cpu_contiguous
+from .lengths import scalars_of
+from .shaping import along, join, merge_axes, move_axis, product, shape_padaxis, squeeze
+from .sorting import flatnonzero, searchsorted, with_axis
+from .subtensor import bounded, inc_subtensor, set_subtensor, take
+
+__all__ = [
+    "Unique", "bartlett", "bincount", "compress", "cpu_contiguous", "cumprod", "cumsum", "diff", "fill_diagonal",
+    "fill_diagonal_offset", "ravel_multi_index", "repeat", "searchsorted", "squeeze", "to_one_hot", "unravel_index",
+]  # fmt: skip
+
+
+def _checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:
+    return Assert(problem, ValueError)(x, holds.all())
+
+
+def _integers(x: Any, what: str) -> Tensor:
+    x = as_tensor(x)
+    if x.dtype not in DISCRETE:
+        raise TypeError(f"{what} must be integers, but {x} has type {x.type}.")
+    return cast(x, "int64")
+
+
+def _accumulate(kind: str, x: Any, axis: Any) -> Tensor:
+    x, axis = with_axis(x, axis)
+    return Accumulate(kind, axis)(cast(x, "int64") if x.dtype == "bool" else x)
+
+
+def cumsum(x: Any, axis: Any = None) -> Tensor:
+    return _accumulate("sum", x, axis)
+
+
+def cumprod(x: Any, axis: Any = None) -> Tensor:
+    return _accumulate("prod", x, axis)
+
+
+def diff(x: Any, n: int = 1, axis: int = -1) -> Tensor:
+    if n < 0:
+        raise ValueError(f"The order of a difference cannot be negative, but it is {n}.")
+    x, axis = with_axis(x, axis)
+    for _ in range(n):
+        later, earlier = along(x, axis, slice(1, None)), along(x, axis, slice(None, -1))
+        x = neq(later, earlier) if x.dtype == "bool" else later - earlier
+    return x
+
+
+def repeat(x: Any, repeats: Any, axis: Any = None) -> Tensor:
+    """Each element `repeats` times over: one count for all, or a vector with a count for each."""
+    (x, axis), counts = with_axis(x, axis), _integers(repeats, "repeats")
+    if counts.ndim > 1:
+        raise ValueError(f"repeats must be a scalar or a vector, not {counts.type}.")
+    if counts.broadcastable == (False,):
+        counts = _checked(counts, eq(Dim(0)(counts), Dim(axis)(x)), "repeats must have a count for each element")
+        ends = cumsum(_checked(counts, counts >= 0, "repeats cannot be negative"))
+        return take(x, searchsorted(ends, Iota()(counts.sum()), "right"), axis)
+    shape = dims(x)
+    shape.insert(axis + 1, counts[0] if counts.ndim else counts)
+    return merge_axes(expand(shape_padaxis(x, axis + 1), shape), *(1 + (i == axis) for i in range(x.ndim)))
+
+
+def compress(condition: Any, x: Any, axis: int | None = None) -> Tensor:
+    return take(x, flatnonzero(condition), axis)
+
+
+def bincount(x: Any, weights: Any = None, minlength: Any = None, assert_nonneg: bool = False) -> Tensor:
+    """How often each integer occurs, or the sum of its weights."""
+    bins = _integers(x, "The values that bincount counts")
+    if bins.ndim != 1:
+        raise TypeError(f"bincount takes a vector, not {bins.type}.")
+    bins = Assert("Input to bincount has negative values")(bins, (bins >= 0).all())
+    length = join(0, bins + 1, [0 if minlength is None else minlength]).max()
+    if weights is None:
+        # Theano counts in the dtype of the values, where 8 or 16 bits would soon overflow.
+        weights = as_tensor(1).astype("int32" if as_tensor(x).dtype == "int32" else "int64")
+    weights = as_tensor(weights)
+    return inc_subtensor(zeros([length], weights.dtype)[bins], weights)
+
+
+def to_one_hot(y: Any, nb_class: Any, dtype: Any = None) -> Tensor:
+    y = as_tensor(y)
+    return set_subtensor(zeros([Dim(0)(y), nb_class], dtype)[Iota()(Dim(0)(y)), y], 1)
+
+
+def bartlett(M: Any) -> Tensor:
+    """The triangular window of length M."""
+    last = as_index(M).astype("int64") - 1
+    return 1 - cast(abs(2 * Iota()(last + 1) - last), "float64") / maximum(last, 1)
+
+
+def _slowest_first(per_axis: Sequence[Any], order: str) -> list[Any]:
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}.")
+    return list(per_axis if order == "C" else per_axis[::-1])
+
+
+def unravel_index(indices: Any, dims: Any, order: str = "C", ndim: int | None = None) -> tuple[Tensor, ...]:
+    lengths, rest = _slowest_first(scalars_of(dims, ndim), order), _integers(indices, "indices")
+    rest = _checked(rest, (rest >= 0) & (rest < product(lengths)), "an index is out of bounds for these dims")
+    found: list[Tensor] = []
+    for n in reversed(lengths):
+        rest, found = rest // n, [rest % n, *found]
+    return tuple(_slowest_first(found, order))
+
+
+def ravel_multi_index(multi_index: Sequence[Any], dims: Any, mode: Any = "raise", order: str = "C") -> Tensor:
+    if not isinstance(multi_index, (tuple, list)):
+        raise TypeError("multi_index must be a tuple or a list, with the indices for each axis.")
+    modes = [mode] * len(multi_index) if isinstance(mode, str) else mode
+    flat = as_index(0)
+    for index, n, rule in _slowest_first(list(zip(multi_index, scalars_of(dims, len(multi_index)), modes)), order):
+        index = bounded(_integers(index, "multi_index"), n, rule)
+        if rule == "raise":
+            index = _checked(index, (index >= 0) & (index < n), "an index is out of bounds for these dims")
+        flat = flat * n + index
+    return flat
+
+
+def _unique(x: Any, wanted: Sequence[bool], axis: int | None) -> Any:
+    x, axis = with_axis(x, axis)
+    first, *_ = found = UniqueRows()(move_axis(x, axis, 0))
+    extras = [part for part, want in zip(found, wanted) if want]
+    return [take(x, first, axis), *extras] if extras else take(x, first, axis)
+
+
+def Unique(
+    return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, axis: int | None = None
+) -> Any:
+    """NumPy's `unique` with these options, as a function of a tensor."""
+    return functools.partial(_unique, wanted=(return_index, return_inverse, return_counts), axis=axis)

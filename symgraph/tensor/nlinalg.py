@@ -1,0 +1,135 @@
+"""Linear algebra under NumPy's names."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..ops import linalg
+from ..ops.elementwise import cast
+from ..ops.linalg import det, eig, pinv
+from ..ops.linalg import inverse as matrix_inverse
+from ..ops.primitive import Tensor
+from ..ops.scalars import neq, sqr, sqrt
+from ..ops.shapes import as_tensor, dims, dimshuffle, reshape
+from .creation import identity_like
+from .diagonals import diag, diagonal, trace
+from .lengths import axis_of
+from .products import dot
+from .shaping import flatten, merge_axes
+from .slinalg import solve
+
+__all__ = [
+    "AllocDiag", "Det", "Eig", "Eigh", "ExtractDiag", "MatrixInverse", "MatrixPinv", "alloc_diag", "det", "diag",
+    "eig", "eigh", "extract_diag", "lstsq", "matrix_dot", "matrix_inverse", "matrix_power", "norm", "pinv", "qr",
+    "svd", "tensorinv", "tensorsolve", "trace",
+]  # fmt: skip
+
+alloc_diag, extract_diag = diag, diagonal
+
+
+def matrix_dot(*args: Any) -> Tensor:
+    return functools.reduce(dot, args)
+
+
+def matrix_power(M: Any, n: int) -> Tensor:
+    square = as_tensor(M) if n >= 0 else matrix_inverse(M)
+    factors = []
+    for bit in reversed(f"{abs(n):b}"):
+        if bit == "1":
+            factors.append(square)
+        square = dot(square, square)
+    return matrix_dot(*factors) if factors else identity_like(M)
+
+
+def eigh(a: Any, UPLO: str = "L") -> list[Tensor]:
+    """The eigenvalues and eigenvectors of the symmetric matrix that has a's lower ("L") or upper ("U") triangle."""
+    if UPLO not in ("L", "U"):
+        raise ValueError(f"UPLO must be 'L' or 'U', not {UPLO!r}.")
+    return linalg.eigh(a) if UPLO == "L" else linalg.eigh_upper(a)
+
+
+def qr(a: Any, mode: str = "reduced") -> Any:
+    if mode not in linalg.QR:
+        raise ValueError(f"The mode of qr must be one of {list(linalg.QR)}, not {mode!r}.")
+    return linalg.QR[mode](a)
+
+
+def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
+    if not compute_uv:
+        return linalg.singular_values(a)
+    return linalg.full_svd(a) if full_matrices else linalg.svd(a)
+
+
+def norm(x: Any, ord: Any) -> Tensor:
+    x, ord = as_tensor(x), {"inf": np.inf, "-inf": -np.inf}.get(ord, ord)
+    if x.ndim not in (1, 2):
+        raise (NotImplementedError if x.ndim else ValueError)(f"norm takes a vector or a matrix, not {x.type}.")
+    if ord is None or (x.ndim, ord) == (2, "fro"):
+        return sqrt(sqr(x).sum())
+    if ord in (np.inf, -np.inf):
+        sizes = abs(x).sum(1) if x.ndim == 2 else abs(x)
+    elif x.ndim == 1 and not isinstance(ord, str):
+        return x.norm(ord) if ord else neq(x, 0).sum()
+    elif ord in (1, -1, 2, -2):
+        sizes = abs(x).sum(0) if abs(ord) == 1 else linalg.singular_values(x)
+    else:
+        raise ValueError(f"{ord!r} is not a norm of {x.type}.")
+    return sizes.max() if ord > 0 else sizes.min()
+
+
+def tensorinv(a: Any, ind: int = 2) -> Tensor:
+    """The inverse of `a` for a tensordot over its first `ind` axes."""
+    a = as_tensor(a)
+    if not 0 < ind <= a.ndim:
+        raise ValueError(f"ind must be between 1 and {a.ndim}, not {ind}.")
+    return reshape(matrix_inverse(merge_axes(a, ind, a.ndim - ind)), dims(a)[ind:] + dims(a)[:ind])
+
+
+def tensorsolve(a: Any, b: Any, axes: Sequence[int] | None = None) -> Tensor:
+    """The x for which tensordot(a, x, x.ndim) is b, after `axes` of `a` have been moved to its end."""
+    a, b = as_tensor(a), as_tensor(b)
+    last = [axis_of(axis, a.ndim) for axis in axes or ()]
+    a = dimshuffle(a, [axis for axis in range(a.ndim) if axis not in last] + last)
+    return reshape(solve(merge_axes(a, b.ndim, a.ndim - b.ndim), flatten(b)), dims(a)[b.ndim :])
+
+
+def _least_squares(x: Any, y: Any, rcond: Any) -> list[Tensor]:
+    solution, residuals, rank, singular_values = linalg.lstsq(x, y, rcond)
+    return [solution, residuals, cast(rank, "int64"), singular_values]
+
+
+# Theano's op classes, which programs instantiate and then call.
+
+
+def lstsq() -> Any:
+    return _least_squares
+
+
+def Eigh(UPLO: str = "L") -> Any:
+    return functools.partial(eigh, UPLO=UPLO)
+
+
+def ExtractDiag(offset: int = 0, axis1: int = 0, axis2: int = 1, view: bool = False) -> Any:
+    return functools.partial(diagonal, offset=offset, axis1=axis1, axis2=axis2)
+
+
+def AllocDiag(offset: int = 0) -> Any:
+    return functools.partial(diag, k=offset)
+
+
+def Det() -> Any:
+    return det
+
+
+def Eig() -> Any:
+    return eig
+
+
+def MatrixInverse() -> Any:
+    return matrix_inverse
+
+
+def MatrixPinv() -> Any:
+    return pinv

@@ -1,0 +1,12 @@
+"""Products with logarithms, which are 0 where the factor is."""
+
+from typing import Any
+
+from ..ops.primitive import Tensor
+from ..ops.special import xlogy0
+
+__all__ = ["xlogx", "xlogy0"]
+
+
+def xlogx(x: Any) -> Tensor:
+    return xlogy0(x, x)
