@@ -1,16 +1,21 @@
 """`grad`, and the other ways to take derivatives."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .graph.errors import DisconnectedInputError, NullTypeGradError
+from .graph.errors import DisconnectedInputError, NullTypeGradError, users_line
 from .graph.nodes import Variable
 from .graph.tensors import FLOATS, constant
 from .ops.backward import DisconnectedType, GradientFilter, NullType, backpropagate, is_null, zero_gradient
-from .ops.elementwise import ZERO
+from .ops.control import Step, loop
+from .ops.elementwise import ZERO, cast
+from .ops.forward import pushforward
+from .ops.indexing import take_slice
 from .ops.primitive import Tensor
-from .ops.shapes import as_tensor
+from .ops.shapes import INDEX, Dim, Iota, as_tensor
+
+disconnected_type, null_type = DisconnectedType(), NullType()
 
 
 def grad(
@@ -24,13 +29,12 @@ def grad(
     null_gradients: str = "raise",
 ) -> Any:
     """The gradient of a scalar with respect to a variable, or to each of a list or tuple of them."""
-    variables = [wrt] if isinstance(wrt, Variable) else list(wrt)
-    constants = list(consider_constant or ()) if not isinstance(consider_constant, Variable) else [consider_constant]
+    variables = _listed(wrt)
+    constants = [] if consider_constant is None else _listed(consider_constant)
     for variable in variables + constants:
         if not isinstance(variable, Variable):
             raise TypeError(f"wrt and consider_constant must hold variables, not {variable!r:.80}.")
-    if disconnected_inputs not in ("raise", "warn", "ignore"):
-        raise ValueError(f"disconnected_inputs must be 'raise', 'warn' or 'ignore', not {disconnected_inputs!r}.")
+    _check_policy(disconnected_inputs)
 
     results = backpropagate(_seeds(cost, known_grads or {}), variables, constants, known_grads or ())
     for position, (variable, result) in enumerate(zip(variables, results)):
@@ -42,11 +46,19 @@ def grad(
             results[position] = zero_gradient(variable)
         elif add_names and variable.name and getattr(cost, "name", None) and result.name is None:
             result.name = f"(d{cost.name}/d{variable.name})"
-    return results[0] if isinstance(wrt, Variable) else tuple(results) if isinstance(wrt, tuple) else results
+    return _arranged_like(wrt, results)
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not hasattr(given, "ndim") else [given]
+
+
+def _arranged_like(given: Any, results: list[Any]) -> Any:
+    return results[0] if isinstance(given, Variable) else tuple(results) if isinstance(given, tuple) else results
 
 
 def _seeds(cost: Any, known_grads: Mapping[Any, Any]) -> dict[Any, Any]:
-    seeds = {}
+    seeds: dict[Any, Any] = {}
     if cost is None and not known_grads:
         raise ValueError("grad needs a cost or known_grads.")
     if cost is not None:
@@ -71,18 +83,112 @@ def _disconnected(variable: Any, policy: str, wanted: str) -> Any:
         f"The cost does not depend on {variable} ({origin}), or only through operations that have no gradient. "
         "Pass disconnected_inputs='ignore' to get zeros."
     )
+    _report(message, policy)
+    return _stand_in(variable, wanted)
+
+
+def _check_policy(policy: str) -> None:
+    if policy not in ("raise", "warn", "ignore"):
+        raise ValueError(f"The policy for disconnected variables must be 'raise', 'warn' or 'ignore', not {policy!r}.")
+
+
+def _report(message: str, policy: str) -> None:
     if policy == "raise":
         raise DisconnectedInputError(message)
     if policy == "warn":
-        warnings.warn(message, stacklevel=3)
+        warnings.warn_explicit(message, UserWarning, *users_line() or (__file__, 0))
+
+
+def _stand_in(variable: Any, wanted: str) -> Any:
+    """What to return for a derivative that has no path."""
+    if wanted.lower() not in ("zero", "none", "disconnected"):
+        raise ValueError(f"return_disconnected must be 'zero', 'None' or 'Disconnected', not {wanted!r}.")
     if wanted.lower() == "zero":
         return zero_gradient(variable)
     return None if wanted.lower() == "none" else DisconnectedType()()
 
 
+def Lop(f: Any, wrt: Any, eval_points: Any, consider_constant: Any = None, disconnected_inputs: str = "raise") -> Any:
+    """`eval_points` times the Jacobian of `f`."""
+    known = _paired(_listed(f), _listed(eval_points), "f")
+    return grad(None, wrt, consider_constant, disconnected_inputs, known_grads=known)
+
+
+def Rop(
+    f: Any, wrt: Any, eval_points: Any, disconnected_outputs: str = "raise", return_disconnected: str = "zero"
+) -> Any:
+    """The Jacobian of `f` times `eval_points`: the derivative of `f` in that direction."""
+    _check_policy(disconnected_outputs)
+    outputs = _listed(f)
+    results = pushforward(outputs, _paired(_listed(wrt), _listed(eval_points), "wrt"))
+    for position, (output, result) in enumerate(zip(outputs, results)):
+        if is_null(result):
+            raise NullTypeGradError(f"The derivative of {output} does not exist. {result.type.why_null}")
+        if result is None:
+            problem = f"{output} does not depend on {wrt}. Pass disconnected_outputs='ignore' to get zeros."
+            _report(problem, disconnected_outputs)
+            results[position] = _stand_in(output, return_disconnected)
+        elif output.dtype in FLOATS:
+            results[position] = cast(result, output.dtype)
+    return _arranged_like(f, results)
+
+
+def _paired(variables: list[Any], points: list[Any], what: str) -> dict[Any, Any]:
+    if len(variables) != len(points):
+        raise ValueError(f"{what} has {len(variables)} variables, but there are {len(points)} eval_points.")
+    paired: dict[Any, Any] = {}
+    for variable, point in zip(variables, map(as_tensor, points)):
+        if variable.ndim != point.ndim:
+            raise ValueError(f"{variable} has {variable.ndim} dimensions, but its eval_point has {point.ndim}.")
+        point = point if point.dtype in FLOATS else cast(point, "floatX")
+        paired[variable] = paired[variable] + point if variable in paired else point
+    return paired
+
+
+def jacobian(expression: Any, wrt: Any, consider_constant: Any = None, disconnected_inputs: str = "raise") -> Any:
+    """The gradient of each element of a vector, stacked along a new first axis. For a scalar, its gradient."""
+    if not isinstance(expression, Tensor) or expression.ndim > 1:
+        raise TypeError(f"jacobian takes a scalar or a vector: flatten {expression} first.")
+    if expression.ndim == 0:
+        return grad(expression, wrt, consider_constant, disconnected_inputs)
+    row, length = INDEX.make_variable(), Dim(0)(expression)
+    # The row stands for a position, and its test value lets the step's nodes have theirs.
+    row.tag.test_value = 0
+    gradients = grad(take_slice(expression, [row]), _listed(wrt), consider_constant, disconnected_inputs)
+    return _arranged_like(wrt, loop(Step([row], [], gradients), length, [Iota()(length)], [])[1])
+
+
+def hessian(cost: Any, wrt: Any, consider_constant: Any = None, disconnected_inputs: str = "raise") -> Any:
+    """The matrix of a scalar's second derivatives with respect to a vector, or to each of a list of them."""
+    variables = _listed(wrt)
+    gradients = grad(cost, variables, consider_constant, disconnected_inputs)
+    if higher := [v for v in variables if v.ndim > 1]:
+        raise TypeError(f"hessian needs vectors in wrt, but {higher[0]} has {higher[0].ndim} dimensions.")
+    return _arranged_like(wrt, [jacobian(g, v, consider_constant, "ignore") for g, v in zip(gradients, variables)])
+
+
+def subgraph_grad(
+    wrt: Sequence[Any], end: Sequence[Any], start: Any = None, cost: Any = None, details: bool = False
+) -> tuple[Any, ...]:
+    """The gradients for `wrt` and for `end`, going no further back than `end`, of `cost` and of the known `start`.
+
+    With `details`, also the share of `start` and that of `cost`, for `wrt` and then `end`.
+    """
+    if cost is None and start is None:
+        raise ValueError("subgraph_grad needs a cost or a start.")
+    variables = [*wrt, *end]
+    of_start = None if start is None else grad(None, variables, end, "ignore", known_grads=start)
+    of_cost = None if cost is None else grad(cost, variables, end, "ignore")
+    totals: Any = [a + b for a, b in zip(of_start, of_cost)] if of_start and of_cost else of_start or of_cost
+    return totals[: len(wrt)], totals[len(wrt) :], *([of_start, of_cost] if details else [])
+
+
 def zero_grad(x: Any) -> Tensor:
     """`x`, with a gradient of zero."""
     return GradientFilter("zero")(as_tensor(x))
+
+
+consider_constant = zero_grad
 
 
 def disconnected_grad(x: Any) -> Tensor:
@@ -97,6 +203,8 @@ def undefined_grad(x: Any) -> Tensor:
 
 def grad_clip(x: Any, lower_bound: float, upper_bound: float) -> Tensor:
     """`x`, with its gradient clipped."""
+    if not isinstance(lower_bound, Variable) and not isinstance(upper_bound, Variable) and lower_bound > upper_bound:
+        raise ValueError(f"grad_clip's lower bound, {lower_bound}, is above its upper bound, {upper_bound}.")
     return GradientFilter("clip", (lower_bound, upper_bound))(as_tensor(x))
 
 
@@ -113,3 +221,12 @@ def grad_undefined(op: Any, x_pos: int, x: Any, comment: str = "") -> Any:
 def grad_not_implemented(op: Any, x_pos: int, x: Any, comment: str = "") -> Any:
     """For an op's `grad` to return where the derivative has not been written."""
     return NullType(f"The gradient of {op} for its input {x_pos} ({x}) is not implemented. {comment}")()
+
+
+def __getattr__(name: str) -> Any:
+    """Checking a gradient takes `function`, which is built on this module."""
+    if name not in ("GradientError", "numeric_grad", "verify_grad"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .inspection import finite_differences
+
+    return getattr(finite_differences, name)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..graph.interpreter import internal_graphs
-from ..graph.nodes import Apply
+from ..graph.nodes import Apply, Op
 from ..graph.rewrite import Rewriter, Rules
 from ..graph.traversal import toposort
 from ..ops.backward import GradientFilter
 from ..ops.elementwise import cast
-from ..ops.primitive import Primitive, made_by
+from ..ops.primitive import made_by
 from ..ops.scalars import divide, mul, neg, switch
 from ..ops.shapes import expand_like, known_value
 from ..ops.stability import FORMS, Guarded, stable_form
@@ -47,8 +47,8 @@ def stabilised(outputs: Sequence[Any]) -> list[Any]:
         return Rewriter(STABILISE)(Rewriter(RESOLVE)(outputs))
 
 
-@RESOLVE.on(Primitive)
-@STABILISE.on(Primitive)
+@RESOLVE.on(Op)
+@STABILISE.on(Op)
 def rewrite_inner_graph(node: Apply, rewriter: Rewriter) -> Any:
     """An op that holds a graph of its own applies the rules to it."""
     return node.op.rewritten(node, rewriter) if hasattr(node.op, "rewritten") else None

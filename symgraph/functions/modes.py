@@ -63,4 +63,10 @@ def get_mode(mode: Any = None) -> Mode:
         return mode
     if mode in ("Mode", "FAST_RUN", "ProfileMode", "PROFILE_MODE", "FAST_RUN_NOGC", "FAST_COMPILE"):
         return FAST_COMPILE if mode == "FAST_COMPILE" else FAST_RUN
+    # These modes are built on this module's, and most programs never need them.
+    from ..inspection.debugmode import DebugMode
+    from ..inspection.modes import NanGuardMode
+
+    if mode in ("DebugMode", "DEBUG_MODE", "NanGuardMode"):
+        return NanGuardMode() if mode == "NanGuardMode" else DebugMode()
     raise ValueError(f"There is no mode called {mode!r}: use FAST_RUN, FAST_COMPILE, DebugMode or NanGuardMode.")

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.interpreter import Interpreter
+from ..configuration import config
+from ..graph.interpreter import Interpreter, compute_test_values
 from ..graph.nodes import Apply, Constant
 from ..graph.order import postorder
 from ..graph.sizes import Shape, Sizes, equal
@@ -217,6 +218,10 @@ def loop(
     varying = step.varying()
     read = [*step.roots, *(x for v in ancestors(step.roots) if v.owner and v in varying for x in v.owner.inputs)]
     outer = [v for v in dict.fromkeys([*read, *also_reads]) if v not in varying and not isinstance(v, Constant)]
+    if config.compute_test_value != "off":  # A gradient's step is built without them.
+        for node in toposort(outer):
+            if not hasattr(node.outputs[0].tag, "test_value"):
+                compute_test_values(node)
     invariants = [v.type.make_variable(v.name) for v in outer]
     closed = step.with_roots(substitute(step.roots, dict(zip(outer, invariants))))
     outputs = Loop(closed, invariants, reverse, truncate)(steps, *sequences, *initials, *outer, return_list=True)

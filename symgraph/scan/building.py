@@ -91,7 +91,7 @@ def _looped(
         return [], updates
 
     # Each older tap is a carried value of its own, which takes over the next younger one's value.
-    carried, initials, next_values, collected, places = [], [], [], [], {}
+    carried, initials, next_values, places = [], [], [], {}
     for position, (r, history) in enumerate(zip(recurrences, histories)):
         if r:
             carried += history
@@ -99,6 +99,7 @@ def _looped(
             next_values += [*history[1:], _fed_back(outputs[position], history[-1], position)]
             places[position] = len(carried) - 1
     states = {v: v.type.make_variable(v.name) for v in updates}
+    collected: list[Tensor] = []
     for position, output in enumerate(outputs):
         if position not in places:
             places[position] = len(carried) + len(states) + len(collected)
