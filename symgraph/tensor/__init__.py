@@ -1,9 +1,10 @@
 """Theano's tensor vocabulary, composed from the primitives."""
 
 # ruff: noqa: F401
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..gradient import grad
+from .. import gradient
+from ..gradient import Lop, Rop, consider_constant, grad, hessian, jacobian
 from ..graph.errors import AsTensorError, NotScalarConstantError
 from ..graph.nodes import Apply, Constant, Op, Variable
 from ..graph.shared import TensorSharedVariable
@@ -191,6 +192,8 @@ float_dtypes = continuous_dtypes = list(FLOATS)
 int_dtypes, uint_dtypes, integer_dtypes = list(SIGNED), list(UNSIGNED), [*SIGNED, *UNSIGNED]
 discrete_dtypes, all_dtypes = list(DISCRETE), [*DISCRETE, *FLOATS]
 
-if TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any: ...
+def __getattr__(name: str) -> Any:
+    if name in ("numeric_grad", "verify_grad"):  # `gradient` loads these when they are first used.
+        return getattr(gradient, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
