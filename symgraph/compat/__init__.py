@@ -1,8 +1,10 @@
 """What lets old programs run: `import theano`, Theano's module paths, Python 2 scripts and Theano's pickles."""
 
+from typing import Any, BinaryIO
+
 from .finder import old_name
 
-__all__ = ["enable", "old_name"]
+__all__ = ["enable", "load", "old_name"]
 
 
 def enable(python: int | None = None) -> None:
@@ -13,3 +15,10 @@ def enable(python: int | None = None) -> None:
     from .runner import importer
 
     importer.install(python)
+
+
+def load(file: BinaryIO) -> Any:
+    """`pickle.load` for anything that Theano saved, on Python 2 or 3. Compiled functions raise only when called."""
+    from .pickles.loading import Unpickler
+
+    return Unpickler(file).load()

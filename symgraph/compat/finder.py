@@ -17,8 +17,12 @@ from .paths import BEHIND_A_FUNCTION, SOURCES, TOP
 
 def install() -> None:
     """Make `theano` and everything under it importable. Importing that package calls this."""
+    from . import pickles, spellings  # They need all of symgraph, which may itself be importing this module.
+
     sys.meta_path.insert(0, TheanoFinder())
     prefer_users_models()
+    spellings.accept_old_keywords()
+    pickles.install()
     top = vars(sys.modules["theano"])
     top["__getattr__"] = _from_symgraph
     top["__dir__"] = lambda: dir(import_module("symgraph"))
@@ -34,6 +38,8 @@ class TheanoFinder:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         root, _, old_path = name.partition(".")
+        if root == "theano" and f"{old_path}.".startswith("compat.six."):  # Theano 0.7 carried its own copy.
+            return ModuleSpec(name, AliasLoader(lambda: import_module(old_path.removeprefix("compat."))))
         if root == "theano" and old_path and _exists(old_path):
             return ModuleSpec(name, AliasLoader(lambda: module_at(old_path)))
         return None
@@ -44,8 +50,6 @@ def module_at(path: str) -> ModuleType:
     """The module that `theano.<path>` names."""
     if _is_ours(path):
         module = import_module(f"symgraph.{path}")
-        if path not in SOURCES:
-            return module
     else:
         module = module_from_spec(ModuleSpec(f"theano.{path}", None, is_package=True))
     own_lookup = vars(module).get("__getattr__")
@@ -71,8 +75,6 @@ def old_name(module_name: str, attribute: str) -> Any:
         child = _joined(path, attribute)
         if child not in BEHIND_A_FUNCTION and _exists(child):
             return module_at(child)
-        if left_out.reason(path):
-            return left_out.stand_in(path, attribute)
         for source in SOURCES.get(path, ()):
             source_path, _, names = source.partition(":")
             if not names or attribute in names.split():
@@ -80,7 +82,20 @@ def old_name(module_name: str, attribute: str) -> Any:
                     return getattr(import_module(_joined("symgraph", source_path)), attribute)
                 except AttributeError:
                     continue
+        if "theano" in sys.modules and _is_named_in_pickles(path):
+            from .pickles import stand_in
+
+            if found := stand_in(path, attribute):
+                return found
+        if left_out.reason(path):
+            return left_out.stand_in(path, attribute)
     raise AttributeError(f"module {module_name!r} has no attribute {attribute!r}")
+
+
+def _is_named_in_pickles(path: str) -> bool:
+    """Pickles name the module that defined a class. Programs use packages, where a missing name must stay missing."""
+    is_package = path == TOP or any(row.startswith(f"{path}.") for row in SOURCES)
+    return not is_package and not path.startswith(("compat", "tests"))
 
 
 def _from_symgraph(attribute: str) -> Any:

@@ -1,5 +1,6 @@
 """The parts of Theano that symgraph leaves out. They import and answer probes, and refuse when they are used."""
 
+from functools import cache
 from typing import Any, NoReturn
 
 NO_GPU = "symgraph runs on the CPU and has no GPU back end; use the function of the same purpose in theano.tensor"
@@ -12,7 +13,7 @@ REASONS = {
     "typed_list": "symgraph has no typed lists; use a Python list of variables",
     "d3viz": "symgraph has no interactive graph viewer; use theano.printing.pydotprint",
 }
-SUBMODULES = {"basic", "basic_ops", "blas", "dnn", "type", "var"}
+SUBMODULES = {"basic", "basic_ops", "blas", "dnn", "nnet", "opt", "rng_curand", "sharedvar", "type", "var"}
 
 
 class Unavailable:
@@ -40,12 +41,18 @@ def reason(path: str) -> str | None:
     return next((why for root, why in REASONS.items() if f"{path}.".startswith(f"{root}.")), None)
 
 
+def refusal(path: str, name: str) -> NotImplementedError:
+    why = reason(path) or "symgraph has no class of that name; build graphs with the functions of theano.tensor"
+    return NotImplementedError(f"theano.{path}.{name} is left out: {why}.")
+
+
+@cache
 def stand_in(path: str, name: str) -> Any:
-    """A probe's answer, or a class that may be imported, subclassed and tested for, but never called."""
+    """A probe's answer, or something that may be imported, but never called."""
     if name in PROBES:
         return PROBES[name]
 
     def refuse(cls: type, *arguments: Any, **options: Any) -> NoReturn:
-        raise NotImplementedError(f"theano.{path}.{name} is left out: {reason(path)}.")
+        raise refusal(path, name)
 
     return type(name, (), {"__new__": refuse, "__module__": f"theano.{path}"})

@@ -6,14 +6,34 @@ imported, and the sources supply only what it lacks. A path that is the same in 
 """
 
 TOP = ""  # `theano` itself on the left, `symgraph` itself on the right
-GRAPH = ("graph", TOP)
-COMPILE = (TOP, "functions", "graph", "tensor:shape specify_shape")
+GRAPH = ("graph.nodes", "graph.traversal", "graph.errors", "graph.shared:Container Generic SharedVariable")
+TEST_VALUES = "graph.interpreter:get_test_value"
+TOOLING = "compat.tooling"
+GOF = (*GRAPH, TEST_VALUES, "ops.backward:NullType", TOOLING)
+COMPILE = (
+    *(TOP, "functions.function:Function", "functions.modes", *GRAPH, "tensor:shape specify_shape"),
+    *("compat.spellings:Param ProfileMode ViewOp view_op", TOOLING),
+)
 TENSOR = ("tensor",)
 NNET = ("tensor.nnet",)
+SCALAR = ("graph.tensors:upcast", "tensor")
+LINALG = ("tensor.nlinalg", "tensor.slinalg")
 PYTHON2X = ("compat.python2x",)
 
+# Modules that programs seldom import, but whose classes pickles name.
+IN_PICKLES = (
+    *("gof.destroyhandler", "gof.params_type", "misc.frozendict", "misc.ordered_set", "sandbox.multinomial"),
+    *("scalar.basic_scipy", "scalar.sharedvar", "scan_module.scan_op", "tensor.blas", "tensor.blas_c"),
+    *("tensor.blas_scipy", "tensor.nnet.Conv3D", "tensor.nnet.ConvGrad3D", "tensor.nnet.ConvTransp3D"),
+    *("tensor.nnet.corr", "tensor.nnet.corr3d", "tensor.type_other"),
+)
+
 SOURCES: dict[str, tuple[str, ...]] = {
-    TOP: ("graph", "tensor:TensorType dot get_scalar_constant_value", "compat.spellings:Param _asarray"),
+    TOP: (
+        *("graph.shared:Container Generic", "tensor:dot get_scalar_constant_value"),
+        *("compat.spellings:Param ProfileMode _asarray", f"{TOOLING}:OpWiseCLinker PerformLinker"),
+    ),
+    **dict.fromkeys(IN_PICKLES, ()),
     "compat": PYTHON2X,
     "compile": COMPILE,
     "compile.builders": COMPILE,
@@ -26,22 +46,36 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "compile.nanguardmode": COMPILE,
     "compile.ops": COMPILE,
     "compile.pfunc": COMPILE,
+    "compile.profilemode": COMPILE,
     "compile.profiling": COMPILE,
     "compile.sharedvalue": COMPILE,
     "configdefaults": ("configuration",),
     "configparser": ("configuration",),
-    "gof": GRAPH,
-    "gof.fg": GRAPH,
-    "gof.graph": GRAPH,
-    "gof.link": GRAPH,
-    "gof.op": GRAPH,
-    "gof.type": GRAPH,
-    "gof.utils": GRAPH,
+    "gof": GOF,
+    "gof.cc": GOF,
+    "gof.compilelock": GOF,
+    "gof.fg": GOF,
+    "gof.graph": GOF,
+    "gof.link": GOF,
+    "gof.null_type": GOF,
+    "gof.op": GOF,
+    "gof.opt": GOF,
+    "gof.optdb": GOF,
+    "gof.toolbox": GOF,
+    "gof.type": GOF,
+    "gof.utils": GOF,
+    "gof.vm": GOF,
+    "misc": (),
+    "misc.pkl_utils": ("compat.pkl_utils",),
+    "misc.safe_asarray": ("compat.spellings:_asarray",),
     "sandbox": (),
+    "sandbox.linalg": LINALG,
+    "sandbox.linalg.ops": LINALG,
+    "sandbox.neighbours": ("tensor.nnet.neighbours",),
     "sandbox.softsign": ("tensor.nnet:softsign",),
-    "scalar": TENSOR,
-    "scalar.basic": TENSOR,
-    "scan_module": ("scan", TOP),
+    "scalar": SCALAR,
+    "scalar.basic": SCALAR,
+    "scan_module": ("scan", "graph.traversal:clone"),
     "scan_module.scan": ("scan",),
     "scan_module.scan_utils": ("scan", *GRAPH),
     "scan_module.scan_views": ("scan",),
@@ -52,17 +86,18 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "tensor.nnet.conv": NNET,
     "tensor.nnet.nnet": NNET,
     "tensor.nnet.sigm": NNET,
-    "tensor.opt": TENSOR,
-    "tensor.sharedvar": (*TENSOR, *COMPILE),
+    "tensor.opt": (*TENSOR, TOOLING),
+    "tensor.sharedvar": (*TENSOR, "graph.shared:SharedVariable"),
     "tensor.signal": (),
-    "tensor.signal.downsample": ("compat.spellings:max_pool_2d",),
+    "tensor.signal.downsample": ("compat.spellings:max_pool_2d", "tensor.signal.pool"),
+    "tensor.signal.pool": ("compat.spellings:max_pool_2d",),
     "tensor.sort": TENSOR,
     "tensor.subtensor": TENSOR,
     "tensor.type": TENSOR,
     "tensor.var": TENSOR,
     "tests": (),
     "tests.unittest_tools": ("testing",),
-    "updates": (TOP, "scan"),
+    "updates": ("scan:OrderedUpdates",),
     "version": ("compat.spellings:version short_version full_version release",),
 }
 

@@ -7,6 +7,8 @@ from collections.abc import MutableMapping as DictMixin
 from functools import partial
 from io import BytesIO
 from itertools import combinations, product
+from sys import maxsize
 
 PY3 = True
-all, any, ifilter, imap, izip = all, any, filter, map, zip
+DefaultOrderedDict = defaultdict
+all, any, ifilter, imap, izip, next = all, any, filter, map, zip, next

@@ -1,4 +1,108 @@
-"""Names and keywords that Theano 0.6 to 0.9 used."""
+"""Names and keywords that Theano 0.6 to 0.9 used. `paths` says which module offers each name."""
+
+import functools
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from .. import tensor
+from ..configuration import config
+from ..functions.function import In
+from ..functions.modes import Mode
+from ..graph.nodes import Apply, Op
+from ..tensor.signal import pool
+
+POOLING = {"ds": "ws", "st": "stride", "padding": "pad"}
+# These chose among the implementations of a convolution, and never changed its result.
+TUNING = ("direction_hint", "openmp", "unroll_batch", "unroll_kern", "unroll_patch", "verbose", "version")
+
+# For each function, by its module under `symgraph`: what each old keyword is called now, or None if it is ignored.
+KEYWORDS: dict[tuple[str, str], dict[str, Any]] = {
+    ("tensor", "batched_dot"): {"x": "a", "y": "b"},
+    ("tensor", "flatten"): {"outdim": "ndim"},
+    ("tensor", "reshape"): {"name": None},
+    ("tensor.nnet", "conv2d"): {"image_shape": "input_shape", **dict.fromkeys(TUNING)},
+    ("tensor.signal.pool", "pool_2d"): POOLING,
+    ("tensor.signal.pool", "pool_3d"): POOLING,
+}
+
+
+def accept_old_keywords() -> None:
+    for (path, name), keywords in KEYWORDS.items():
+        module = import_module(f"symgraph.{path}")
+        function = getattr(module, name)
+        lenient = _with_keywords(function, keywords)
+        for home in (module, sys.modules[function.__module__]):  # pickle looks for a function where it was defined.
+            setattr(home, name, lenient)
+
+
+def _with_keywords(function: Callable[..., Any], keywords: dict[str, Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def lenient(*arguments: Any, **options: Any) -> Any:
+        for old, new in keywords.items():
+            value = options.pop(old, None)
+            if new and value is not None:
+                if options.get(new) is not None:
+                    raise ValueError(f"{function.__name__} takes {new} or its old name {old}, not both.")
+                options[new] = value
+        return function(*arguments, **options)
+
+    return lenient
+
 
 version = short_version = full_version = "1.0.5"
 release = True
+
+
+def _asarray(a: Any, dtype: Any, order: Any = None) -> np.ndarray:
+    return np.asarray(a, config.floatX if dtype == "floatX" else dtype, order)
+
+
+def max_pool_2d(input: Any, ds: Any, ignore_border: bool = False, *arguments: Any, **options: Any) -> Any:
+    return pool.pool_2d(input, ds, ignore_border, *arguments, **options)
+
+
+def Param(
+    variable: Any,
+    default: Any = None,
+    name: str | None = None,
+    mutable: bool = False,
+    strict: bool = False,
+    allow_downcast: bool | None = None,
+    implicit: bool | None = None,
+    borrow: bool | None = None,
+) -> In:
+    return In(variable, name, default, None, mutable, strict, allow_downcast, implicit=implicit, borrow=borrow)
+
+
+class ProfileMode(Mode):
+    def print_summary(self, **options: Any) -> None:
+        print("symgraph: ProfileMode times nothing. Pass profile=True to theano.function instead.", file=sys.stderr)
+
+
+class ViewOp(Op):
+    """The identity. Before there was `grad_clip`, programs subclassed this to change a gradient."""
+
+    __props__: tuple[str, ...] | None = None  # A subclass's bounds must not be merged with another instance's.
+
+    def make_node(self, x: Any) -> Apply:
+        x = tensor.as_tensor_variable(x)
+        return Apply(self, [x], [x.type()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[list[Any]]) -> None:
+        output_storage[0][0] = inputs[0]
+
+    def infer_shape(self, node: Apply, input_shapes: Any) -> Any:
+        return input_shapes
+
+    def grad(self, inputs: list[Any], output_grads: list[Any]) -> list[Any]:
+        return output_grads
+
+    def __str__(self) -> str:
+        return type(self).__name__
+
+
+view_op = ViewOp()

@@ -120,9 +120,6 @@ def test_importing_theano_patches_nothing_and_stays_light(python):
 @pytest.mark.parametrize(
     ("file", "is_ours"), [("models.py", False), ("models/net.py", False), ("models/weights.pkl", True)]
 )
-def test_a_programs_own_models_wins(python, file, is_ours):
-    source = (
-        "import theano, models, importlib.util as u; print(hasattr(models, '__path__') and u.find_spec('models.cA'))"
-    )
-    done = python({file: ""}, "-c", source)
-    assert done.returncode == 0 and ("ModuleSpec" in done.stdout) == is_ours
+def test_a_programs_own_models_wins(python, tmp_path, file, is_ours):
+    done = python({file: ""}, "-c", "import theano, models; print(getattr(models, '__path__', models.__spec__.origin))")
+    assert done.returncode == 0 and (str(tmp_path) not in done.stdout) == is_ours

@@ -1,0 +1,38 @@
+"""Opens what Theano pickled.
+
+A pickle names Theano's classes and gives their instances' attributes. `classes` answers for those names, `variables`
+turns the loaded variables into ours, and `ops` says what each of Theano's ops is in symgraph's vocabulary. `loading`
+is for pickles that hold compiled functions as well.
+"""
+
+from typing import Any
+
+from ...functions.modes import Mode
+from ...graph.nodes import Variable
+from ...ops.elementwise import Elemwise
+from ...tensor import elemwise
+from .classes import stand_in, stored_op
+from .variables import load_variable
+
+__all__ = ["install", "stand_in"]
+
+
+def install() -> None:
+    """Prepare the classes that symgraph and Theano both have for the state that Theano's instances stored."""
+    Variable.__setstate__ = load_variable  # type: ignore[assignment, method-assign]
+    Elemwise.__setstate__ = _load_elementwise  # type: ignore[attr-defined]
+    Mode.__setstate__ = _load_mode  # type: ignore[attr-defined]
+    vars(elemwise)["Any"] = stored_op("Any")  # Pickles mean the reduction, not the annotation.
+
+
+def _load_elementwise(op: Elemwise, state: dict[str, Any]) -> None:
+    vars(op).update(state)
+    if "scalar_op" in state:
+        object.__setattr__(op, "__class__", stored_op("Elemwise"))
+
+
+def _load_mode(mode: Mode, state: Any) -> None:
+    if isinstance(state, dict):
+        vars(mode).update(state)
+    else:
+        Mode.__init__(mode)

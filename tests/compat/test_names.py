@@ -1,0 +1,156 @@
+"""Theano's module paths, its old spellings, and the parts that are left out."""
+
+import importlib
+import pickle
+
+import numpy as np
+import pytest
+import theano
+import theano.tensor as T
+
+import symgraph
+from symgraph.compat import paths
+
+IMAGES = np.arange(32.0).reshape(2, 1, 4, 4)
+
+
+@pytest.mark.parametrize("path", ["tensor", "tensor.nnet", "tensor.signal.pool", "gradient", "sandbox.rng_mrg"])
+def test_one_module_under_two_names(path):
+    assert importlib.import_module(f"theano.{path}") is importlib.import_module(f"symgraph.{path}")
+
+
+@pytest.mark.parametrize("path", filter(None, paths.SOURCES))
+def test_each_path_imports_and_offers_what_its_row_lists(path):
+    module = importlib.import_module(f"theano.{path}")
+    for source in paths.SOURCES[path]:
+        for name in source.partition(":")[2].split():
+            assert getattr(module, name) is not None
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "ours"),
+    [
+        ("compile", "SharedVariable", symgraph.graph.shared.SharedVariable),
+        ("compile.function", "function", symgraph.function),
+        ("compile.io", "In", symgraph.In),
+        ("compile.sharedvalue", "shared", symgraph.shared),
+        ("configparser", "change_flags", symgraph.change_flags),
+        ("gof", "Op", symgraph.Op),
+        ("gof.fg", "MissingInputError", symgraph.graph.errors.MissingInputError),
+        ("gof.graph", "inputs", symgraph.graph.traversal.inputs),
+        ("scan_module.scan_utils", "clone", symgraph.clone),
+        ("tensor.basic", "dot", T.dot),
+        ("tensor.nnet.nnet", "softmax", T.nnet.softmax),
+        ("tensor.sharedvar", "TensorSharedVariable", T.TensorSharedVariable),
+        ("tensor.var", "TensorVariable", T.TensorVariable),
+    ],
+)
+def test_old_path_holds_our_object(path, name, ours):
+    assert getattr(importlib.import_module(f"theano.{path}"), name) is ours
+
+
+def test_a_module_does_not_replace_the_function_of_its_name():
+    import theano.compile.function
+    import theano.tensor.var
+
+    assert all(map(callable, (theano.compile.function, theano.scan, T.var)))
+
+
+def test_what_never_existed_is_missing():
+    assert not hasattr(T, "Matrix") and not hasattr(T.nnet, "gelu") and not hasattr(theano.gof, "Nothing")
+    with pytest.raises(ImportError):
+        importlib.import_module("theano.graph.basic")
+
+
+def test_old_pooling():
+    from theano.tensor.signal import downsample, pool
+
+    expected = pool.pool_2d(IMAGES, ws=(3, 3), ignore_border=True, stride=(1, 1), pad=(1, 1)).eval()
+    for function in (downsample.max_pool_2d, pool.pool_2d):
+        pooled = function(input=IMAGES, ds=(3, 3), ignore_border=True, st=(1, 1), padding=(1, 1))
+        np.testing.assert_array_equal(pooled.eval(), expected)
+    assert downsample.max_pool_2d(IMAGES, (3, 3)).eval()[0, 0].tolist() == [[10, 11], [14, 15]]
+    with pytest.raises(ValueError, match="ws or.* ds, not both"):
+        pool.pool_2d(IMAGES, ws=(2, 2), ds=(2, 2))
+
+
+def test_old_convolution():
+    from theano.tensor.nnet import conv
+
+    filters = np.ones((1, 1, 4, 4))
+    result = conv.conv2d(input=IMAGES, filters=filters, image_shape=IMAGES.shape, unroll_batch=2)
+    assert result.eval().ravel().tolist() == [120, 376]
+    assert pickle.loads(pickle.dumps(conv.conv2d)) is T.nnet.conv2d
+
+
+def test_old_keywords_and_classes():
+    from theano.compat.python2x import OrderedDict
+    from theano.compat.six.moves import xrange
+
+    assert T.flatten(IMAGES, outdim=2).eval().shape == (2, 16)
+    x, y = T.dscalars("x", "y")
+    add = theano.function([x, theano.Param(y, default=2, name="amount")], x + y, updates=OrderedDict())
+    assert (add(1), add(1, amount=5), list(xrange(2))) == (3, 6, [0, 1])
+
+
+@pytest.mark.parametrize(
+    "mode", ["PROFILE_MODE", theano.ProfileMode(optimizer="fast_run", linker=theano.gof.OpWiseCLinker())], ids=type
+)
+def test_obsolete_modes(mode):
+    x = T.dscalar()
+    assert theano.function([x], x + 1, mode=mode)(1) == 2
+
+
+def test_gradient_clipping_as_it_was_written_before_grad_clip():
+    class Clip(theano.compile.ViewOp):
+        def __init__(self, bound):
+            self.bound = bound
+
+        def grad(self, inputs, gradients):
+            return [T.clip(gradient, -self.bound, self.bound) for gradient in gradients]
+
+    one, two = Clip(1), Clip(2)
+    T.opt.register_canonicalize(theano.gof.OpRemove(one), name="clip")
+    x = T.dscalar()
+    cost = 10 * one(x) + 10 * two(x)
+    assert theano.function([x], [cost, T.grad(cost, x)], mode="FAST_COMPILE")(1) == [20, 3]
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "reason"),
+    [
+        ("sparse", "csr_matrix", "no sparse matrices"),
+        ("sparse.basic", "SparseType", "no sparse matrices"),
+        ("gpuarray.dnn", "dnn_conv", "runs on the CPU"),
+        ("sandbox.cuda.basic_ops", "GpuAllocEmpty", "runs on the CPU"),
+        ("typed_list", "TypedListType", "no typed lists"),
+    ],
+)
+def test_what_is_left_out_imports_and_refuses_when_used(path, name, reason):
+    thing = getattr(importlib.import_module(f"theano.{path}"), name)
+    assert not isinstance(T.matrix(), thing)
+    with pytest.raises(NotImplementedError, match=f"theano.{path}.{name} is left out.*{reason}"):
+        thing("x")
+
+
+def test_probes_for_a_gpu_say_no():
+    from theano import gpuarray
+    from theano.sandbox import cuda
+    from theano.sandbox.cuda import dnn
+
+    assert not (cuda.cuda_available or cuda.cuda_enabled or gpuarray.pygpu_activated or dnn.dnn_available())
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda: T.cmatrix(),
+        lambda: T.matrix(dtype="complex64"),
+        lambda: T.vector() * 1j,
+        lambda: theano.shared(np.ones(2, "complex128")),
+        lambda: T.complex(T.vector(), T.vector()),
+    ],
+)
+def test_complex_numbers_are_refused(use):
+    with pytest.raises((TypeError, NotImplementedError), match="no complex numbers"):
+        use()
