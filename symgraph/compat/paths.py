@@ -12,6 +12,7 @@ TOOLING = "compat.tooling"
 GOF = (*GRAPH, TEST_VALUES, "ops.backward:NullType", TOOLING)
 COMPILE = (
     *(TOP, "functions.function:Function", "functions.modes", *GRAPH, "tensor:shape specify_shape"),
+    *("inspection.modes", "inspection.debugmode", "ops.extension"),
     *("compat.spellings:Param ProfileMode ViewOp view_op", TOOLING),
 )
 TENSOR = ("tensor",)
@@ -96,7 +97,7 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "tensor.type": TENSOR,
     "tensor.var": TENSOR,
     "tests": (),
-    "tests.unittest_tools": ("testing",),
+    "tests.unittest_tools": ("gradient:verify_grad", "testing"),
     "updates": ("scan:OrderedUpdates",),
     "version": ("compat.spellings:version short_version full_version release",),
 }

@@ -23,6 +23,7 @@ TUNING = ("direction_hint", "openmp", "unroll_batch", "unroll_kern", "unroll_pat
 KEYWORDS: dict[tuple[str, str], dict[str, Any]] = {
     ("tensor", "batched_dot"): {"x": "a", "y": "b"},
     ("tensor", "flatten"): {"outdim": "ndim"},
+    ("tensor", "is_flat"): {"outdim": "ndim"},
     ("tensor", "reshape"): {"name": None},
     ("tensor.nnet", "conv2d"): {"image_shape": "input_shape", **dict.fromkeys(TUNING)},
     ("tensor.signal.pool", "pool_2d"): POOLING,

@@ -12,7 +12,7 @@ from ...graph.nodes import Variable
 from ...ops.elementwise import Elemwise
 from ...tensor import elemwise
 from .classes import stand_in, stored_op
-from .variables import load_variable
+from .variables import load_variable, save_variable
 
 __all__ = ["install", "stand_in"]
 
@@ -20,6 +20,7 @@ __all__ = ["install", "stand_in"]
 def install() -> None:
     """Prepare the classes that symgraph and Theano both have for the state that Theano's instances stored."""
     Variable.__setstate__ = load_variable  # type: ignore[assignment, method-assign]
+    Variable.__getstate__ = save_variable  # type: ignore[assignment, method-assign]
     Elemwise.__setstate__ = _load_elementwise  # type: ignore[attr-defined]
     Mode.__setstate__ = _load_mode  # type: ignore[attr-defined]
     vars(elemwise)["Any"] = stored_op("Any")  # Pickles mean the reduction, not the annotation.

@@ -16,7 +16,12 @@ from ...tensor.shared_randomstreams import RandomStateSharedVariable
 from .classes import Scratchpad, stored_op
 from .ops import RULES
 
-_load_ours = Variable.__setstate__
+_load_ours, _save_ours = Variable.__setstate__, Variable.__getstate__
+
+
+def save_variable(variable: Variable) -> dict[str, Any]:
+    variable.get_parents()  # Translates its graph, if that is still to be done.
+    return _save_ours(variable)
 
 
 def load_variable(variable: Any, state: dict[str, Any]) -> None:
