@@ -7,11 +7,13 @@ from typing import Any
 from .graph.errors import DisconnectedInputError, NullTypeGradError, users_line
 from .graph.nodes import Variable
 from .graph.tensors import FLOATS, constant
+from .graph.traversal import ancestors
 from .ops.backward import DisconnectedType, GradientFilter, NullType, backpropagate, is_null, zero_gradient
 from .ops.control import Step, loop
 from .ops.elementwise import ZERO, cast
 from .ops.forward import pushforward
 from .ops.indexing import take_slice
+from .ops.mention import Mention
 from .ops.primitive import Tensor
 from .ops.shapes import INDEX, Dim, Iota, as_tensor
 
@@ -43,7 +45,7 @@ def grad(
         if result is None:
             results[position] = _disconnected(variable, disconnected_inputs, return_disconnected)
         elif result is ZERO:
-            results[position] = zero_gradient(variable)
+            results[position] = Mention()(zero_gradient(variable), variable if cost is None else cost)
         elif add_names and variable.name and getattr(cost, "name", None) and result.name is None:
             result.name = f"(d{cost.name}/d{variable.name})"
     return _arranged_like(wrt, results)
@@ -66,7 +68,7 @@ def _seeds(cost: Any, known_grads: Mapping[Any, Any]) -> dict[Any, Any]:
             raise TypeError(
                 f"cost must be a scalar, but {cost} is {getattr(cost, 'type', type(cost))}: sum or average it."
             )
-        seeds[cost] = constant(1, dtype=cost.dtype if cost.dtype in FLOATS else "floatX")
+        seeds[cost] = Mention()(constant(1, dtype=cost.dtype if cost.dtype in FLOATS else "floatX"), cost)
     for variable, gradient in known_grads.items():
         if not isinstance(getattr(gradient, "type", None), (NullType, DisconnectedType)):
             gradient = as_tensor(gradient)
@@ -120,16 +122,18 @@ def Rop(
     """The Jacobian of `f` times `eval_points`: the derivative of `f` in that direction."""
     _check_policy(disconnected_outputs)
     outputs = _listed(f)
-    results = pushforward(outputs, _paired(_listed(wrt), _listed(eval_points), "wrt"))
+    tangents = _paired(_listed(wrt), _listed(eval_points), "wrt")
+    results = pushforward(outputs, tangents)
     for position, (output, result) in enumerate(zip(outputs, results)):
         if is_null(result):
             raise NullTypeGradError(f"The derivative of {output} does not exist. {result.type.why_null}")
         if result is None:
             problem = f"{output} does not depend on {wrt}. Pass disconnected_outputs='ignore' to get zeros."
-            _report(problem, disconnected_outputs)
+            if tangents.keys().isdisjoint(ancestors([output])):
+                _report(problem, disconnected_outputs)
             results[position] = _stand_in(output, return_disconnected)
         elif output.dtype in FLOATS:
-            results[position] = cast(result, output.dtype)
+            results[position] = Mention()(cast(result, output.dtype), output)
     return _arranged_like(f, results)
 
 

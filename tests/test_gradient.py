@@ -8,6 +8,7 @@ import symgraph
 import symgraph.tensor as T
 from symgraph import gradient
 from symgraph.gradient import Lop, Rop, grad, hessian, jacobian
+from symgraph.ifelse import ifelse
 from symgraph.sandbox.rng_mrg import MRG_RandomStreams
 
 RANDOM = np.random.RandomState(0)
@@ -64,7 +65,7 @@ def test_products_with_the_jacobian(build):
 def test_rop_of_several_variables():
     product, total = Rop((x * v, x + v), [x, v], [V, X])
     assert_allclose(product.eval({x: X, v: V}), V * V + X * X)
-    assert_allclose(symgraph.function([x, v], total, on_unused_input="ignore")(X, V), V + X)
+    assert_allclose(symgraph.function([x, v], total)(X, V), V + X)
 
 
 def test_rop_without_a_path():
@@ -80,6 +81,12 @@ def test_known_grads_and_consider_constant():
     hidden = x**2
     assert_allclose(grad(None, x, known_grads={hidden: v}).eval({x: X, v: V}), 2 * X * V)
     assert_allclose(grad((hidden * x).sum(), x, consider_constant=[hidden]).eval({x: X}), X**2)
+
+
+def test_a_derivative_uses_all_the_inputs_of_its_function():
+    a, b = T.dscalars("a", "b")
+    derivatives = [grad(a * b, a), grad(T.floor(a * b), a), Rop(a + b, a, 2.0), grad(ifelse(a > b, 1, 0), a)]
+    assert [symgraph.function([a, b], d, mode="FAST_COMPILE")(3, 5) for d in derivatives] == [5, 0, 2, 0]
 
 
 def test_filters_change_only_the_gradient():

@@ -57,6 +57,10 @@ class Mode:
 FAST_RUN, FAST_COMPILE = Mode(), Mode("py", "fast_compile")
 
 
+def get_default_mode() -> Mode:
+    return get_mode()
+
+
 def get_mode(mode: Any = None) -> Mode:
     mode = config.mode if mode is None else mode
     if isinstance(mode, Mode):

@@ -1,8 +1,11 @@
 """Theano's exception classes, and the means to name the user's line in a message."""
 
+import contextlib
+import contextvars
 import linecache
 import os
 import sys
+from collections.abc import Iterator
 from types import FrameType
 from typing import NamedTuple
 
@@ -20,7 +23,28 @@ class Origin(NamedTuple):
         return f'File "{self.file}", line {self.line}' + (f": {source}" if source else "")
 
 
+class GradientOrigin(Origin):
+    """The line whose gradient a node is part of. That says more than the line which called `grad`."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} (in its gradient)"
+
+
+_differentiated = contextvars.ContextVar[Origin | None]("differentiated", default=None)
+
+
+@contextlib.contextmanager
+def as_gradient_of(origin: Origin | None) -> Iterator[None]:
+    token = _differentiated.set(origin and GradientOrigin(*origin))
+    try:
+        yield
+    finally:
+        _differentiated.reset(token)
+
+
 def users_line() -> Origin | None:
+    if origin := _differentiated.get():
+        return origin
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back

@@ -7,6 +7,7 @@ from ..graph.nodes import Apply, Variable
 from ..graph.traversal import toposort
 from ..ops.control import Loop
 from ..ops.extension import OpFromGraph
+from ..ops.mention import Mention
 from ..ops.primitive import made_by
 from ..ops.stability import Guarded
 
@@ -24,8 +25,8 @@ def roots_of(subject: Any) -> list[Any]:
 
 
 def shown(variable: Any) -> Any:
-    """A stabilised gradient also holds its literal form, which is of no interest to a reader."""
-    while forms := made_by(variable, Guarded):
+    """A stabilised gradient also holds its literal form, and any gradient its cost. A reader needs neither."""
+    while forms := made_by(variable, Guarded) or made_by(variable, Mention):
         variable = forms[0]
     return variable
 

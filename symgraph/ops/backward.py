@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..configuration import config
+from ..graph.errors import as_gradient_of
 from ..graph.nodes import Apply, Type
 from ..graph.sizes import Shape, Sizes
 from ..graph.tensors import FLOATS, TensorType
@@ -70,7 +71,9 @@ def backpropagate(
         if varying.isdisjoint(node.inputs):
             continue
         upstream = [total(y) if y in varying and y not in stops else None for y in node.outputs]
-        for x, term in _input_terms(node, upstream, varying, named):
+        with as_gradient_of(node.origin if isinstance(node.op, Primitive) else None):
+            input_terms = _input_terms(node, upstream, varying, named)
+        for x, term in input_terms:
             if term is not None and x not in known:
                 terms[x].append(term)
     return [total(x) for x in wrt]

@@ -15,7 +15,7 @@ from ..graph.sizes import Shape, Sizes, equal
 from ..graph.tensors import TensorType
 from ..graph.traversal import ancestors, substitute, toposort
 from .backward import zero_gradient
-from .elementwise import cast
+from .elementwise import ZERO, cast
 from .primitive import Primitive, Tensor
 
 
@@ -38,12 +38,12 @@ class Branch(Primitive):
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         count = len(node.outputs)
-        return [[False] * count] + [[i == j for j in range(count)] for i in range(count)] * 2
+        return [[True] * count] + [[i == j for j in range(count)] for i in range(count)] * 2
 
     def pullback(self, node: Apply, upstream: list[Any], wanted: list[bool]) -> list[Any]:
         condition, (first, second) = node.inputs[0], self.arms(node.inputs[1:])
         return [
-            None,
+            ZERO,
             *(g and self(condition, g, cast(zero_gradient(v), g.dtype)) for v, g in zip(first, upstream)),
             *(g and self(condition, cast(zero_gradient(v), g.dtype), g) for v, g in zip(second, upstream)),
         ]

@@ -42,6 +42,13 @@ def test_nan_guard_looks_inside_loops():
         f([1.0])
 
 
+def test_nan_guard_blames_a_gradient_on_the_line_that_it_came_from():
+    norm = T.sqrt((x**2).sum())
+    f = symgraph.function([x], T.grad(norm, x), mode="NanGuardMode")
+    with pytest.raises(AssertionError, match=r"norm = T.sqrt.* \(in its gradient\)"):
+        f([0, 0])
+
+
 def test_nan_guard_ignores_what_a_formula_masks():
     masked = T.switch(x > 0, T.log(x) * 2, 0)
     assert symgraph.function([x], masked, mode="NanGuardMode")([-1, 1]).tolist() == [0, 0]
