@@ -13,6 +13,7 @@ from ..configuration import config
 from ..graph.tensors import TensorType, constant, upcast
 from ..ops.backward import GradientFilter
 from ..ops.elementwise import cast
+from ..ops.library import Assert
 from ..ops.primitive import Tensor
 from ..ops.scalars import add, switch
 from ..ops.shapes import Dim, Expand, Reshape, as_index, as_tensor, dims, known_value
@@ -63,6 +64,13 @@ def _shape(size: Any, ndim: int | None, *parameters: Tensor) -> tuple[list[Tenso
     return lengths, tuple(pattern)
 
 
+def _checked(parameter: Tensor, holds: Callable[[Any], Any], problem: str) -> Tensor:
+    """`parameter`, with a check at each call unless it is known to be valid."""
+    if (value := known_value(parameter)) is not None and holds(value):
+        return parameter
+    return Assert(problem, ValueError)(parameter, holds(parameter).all())
+
+
 def _finished(samples: Tensor, dtype: Any) -> Tensor:
     return GradientFilter("undefined")(cast(samples, dtype))
 
@@ -73,7 +81,7 @@ def _transformed(
     """`formula` of standard samples and the parameters, worked out in float64 as NumPy does."""
     lengths, pattern = shape
     new_state, standard = op(state, product(lengths))
-    # Shaping the samples as well as the result checks for negative lengths, and for parameters that do not fit.
+    # With no broadcastable axis yet, the samples cannot be stretched by a parameter that is larger than `size`.
     standard = Reshape((False,) * len(lengths))(standard, *lengths)
     samples = formula(standard, *(cast(parameter, "float64") for parameter in parameters))
     return [new_state, _finished(Expand(pattern)(samples, *lengths) if any(pattern) else samples, dtype)]
@@ -98,6 +106,7 @@ def normal(
 ) -> list[Tensor]:
     avg, std = as_tensor(avg), as_tensor(std)
     shape, dtype = _shape(size, ndim, avg, std), dtype or upcast(config.floatX, avg.dtype, std.dtype)
+    std = _checked(std, lambda std: ~(std < 0), "the standard deviation of normal samples cannot be negative")
     return _transformed(Gaussians(), lambda z, mean, scale: mean + scale * z, random_state, shape, dtype, avg, std)
 
 
@@ -115,6 +124,7 @@ def binomial(
     lengths, _ = _shape(size, ndim, n, p)
     shape = lengths, (False,) * len(lengths)
     if known_value(n) == 1:
+        p = _checked(p, lambda p: (p >= 0) & (p <= 1), "the probability of a binomial must be from 0 to 1, and not NaN")
         return _transformed(Doubles(), _one_trial, random_state, shape, dtype, p)
     return _left_to_numpy(_binomial, random_state, shape, dtype, n, p)
 

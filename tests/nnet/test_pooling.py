@@ -67,8 +67,6 @@ def test_out_shape_of_a_symbolic_shape():
 @pytest.mark.parametrize(
     "options, error, problem",
     [
-        ({}, ValueError, "needs ws"),
-        ({"ws": (2, 2), "ds": (2, 2)}, ValueError, "not both"),
         ({"ws": (2, 2, 2)}, ValueError, "3 lengths"),
         ({"ws": (2.0, 2)}, TypeError, "integer"),
         ({"ws": (0, 2)}, ValueError, "positive windows"),

@@ -1,12 +1,9 @@
-"""`conv2d`, with the keywords of every version of Theano."""
+"""`nnet.conv2d`, whose arguments are not in the order of `abstract_conv.conv2d`'s."""
 
 from typing import Any
 
 from ...ops.primitive import Tensor
 from . import abstract_conv
-
-# These chose among the implementations of early versions, and never changed a result.
-TUNING = {"unroll_batch", "unroll_kern", "unroll_patch", "verbose", "version", "direction_hint", "openmp"}
 
 
 def conv2d(
@@ -21,16 +18,11 @@ def conv2d(
     filter_dilation: Any = (1, 1),
     num_groups: int = 1,
     unshared: bool = False,
-    **tuning: Any,
 ) -> Tensor:
     """Convolve images (batch, channel, row, column) with filters (filter, channel, row, column).
 
     `border_mode` is "valid", "half", "full", or the padding: one number, one for each axis, or a pair for each.
     `subsample` has the strides. Without `filter_flip` this is a cross-correlation. The shapes are only hints.
     """
-    if unknown := sorted(set(tuning) - TUNING):
-        raise TypeError(f"conv2d does not take {', '.join(unknown)}.")
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
-    return abstract_conv.conv2d(
-        input, filters, image_shape if input_shape is None else input_shape, filter_shape, *options
-    )
+    return abstract_conv.conv2d(input, filters, input_shape, filter_shape, *options)

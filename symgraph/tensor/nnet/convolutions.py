@@ -14,7 +14,7 @@ from ...ops.reductions import matmul
 from ...ops.shapes import as_index, as_tensor, dims, dimshuffle, reshape
 from ..creation import zeros
 from ..lengths import scalars_of
-from ..shaping import merge_axes, specify_shape
+from ..shaping import checked_shape, merge_axes
 from .borders import borders_of, padding
 from .windows import windows, zero_padded
 
@@ -82,7 +82,8 @@ class BaseAbstractConv:
         padded, groups = zero_padded(images, self._margins(dims(filters))), self.num_groups
         (batch, channels, *space), (count, _, _, _, *window) = dims(padded), dims(filters)
         places = list(map(window_count, space, window, self.subsample, self.filter_dilation))
-        filters = specify_shape(filters, [count, *places, channels // groups, *window])
+        problem = "unshared filters need the axes (filter, output row, output column, channel, row, column)"
+        filters = checked_shape(filters, [count, *places, channels // groups, *window], problem)
         patches = windows(padded, window, places, self.subsample, self.filter_dilation)
         patches = reshape(patches, [batch, groups, channels // groups, *places, *window])
         filters = reshape(filters, [groups, count // groups, *dims(filters)[1:]])
@@ -95,7 +96,8 @@ class BaseAbstractConv:
 
     def _transposed(self, images: Tensor, filters: Tensor, upstream: Tensor, wrt: Tensor) -> Tensor:
         outputs = self._forward(images, filters)
-        return backpropagate({outputs: specify_shape(upstream, dims(outputs))}, [wrt])[0]
+        upstream = checked_shape(upstream, dims(outputs), "the output's gradient does not have the output's shape")
+        return backpropagate({outputs: upstream}, [wrt])[0]
 
 
 class AbstractConv(BaseAbstractConv):

@@ -1,12 +1,14 @@
-"""Cross-entropies, and the likelihoods that they are taken of."""
+"""How well predictions fit their targets: cross-entropies, likelihoods and counts."""
 
 from typing import Any
 
 from ...graph.tensors import DISCRETE
 from ...ops.primitive import Tensor
-from ...ops.scalars import log, softplus
+from ...ops.scalars import eq, log, softplus
 from ...ops.shapes import Dim, Iota, as_tensor
+from ..extra_ops import Unique
 from ..products import batched_dot, dot, tensordot
+from ..shaping import join
 from .activations import softmax, softmax_graph, softmax_with_bias
 
 
@@ -87,3 +89,13 @@ def h_softmax(
     classes, places = target // n_outputs_per_class, target % n_outputs_per_class
     within = softmax(batched_dot(x, W2[classes]) + b2[classes])
     return pick_from_rows(of_class, classes) * pick_from_rows(within, places)
+
+
+def confusion_matrix(actual: Any, pred: Any) -> list[Tensor]:
+    """How often each label (a row) was predicted as each (a column), and the labels that occur, in order."""
+    actual, pred = as_tensor(actual), as_tensor(pred)
+    if actual.ndim != 1 or pred.ndim != 1:
+        raise ValueError(f"confusion_matrix needs two vectors of labels, not {actual.type} and {pred.type}.")
+    labels = Unique()(join(0, actual, pred))
+    is_actual, is_predicted = (eq(x[:, None], labels).astype("int64") for x in (actual, pred))
+    return [dot(is_actual.T, is_predicted), labels]

@@ -6,11 +6,12 @@ from ...ops.convolution import window_count
 from ...ops.primitive import Tensor
 from ...ops.shapes import as_tensor, dims, dimshuffle, reshape
 from ..lengths import scalars_of
-from ..shaping import merge_axes, specify_shape
+from ..shaping import checked_shape, merge_axes
 from .borders import padding
 from .windows import windows, zero_padded
 
 MODES = ("valid", "ignore_borders", "half", "full", "wrap_centered")
+MISFIT = "the patches do not end where the images do: use mode='ignore_borders'"
 
 
 def images2neibs(ten4: Any, neib_shape: Any, neib_step: Any = None, mode: str = "valid") -> Tensor:
@@ -31,7 +32,7 @@ def images2neibs(ten4: Any, neib_shape: Any, neib_step: Any = None, mode: str = 
         counts = list(map(window_count, dims(images)[2:], window, steps))
         if mode != "ignore_borders":
             covered = [(count - 1) * step + length for count, step, length in zip(counts, steps, window)]
-            images = specify_shape(images, dims(images)[:2] + covered)
+            images = checked_shape(images, dims(images)[:2] + covered, MISFIT)
         patches = windows(images, window, counts, steps)
     return merge_axes(patches, 4, 2).with_pattern([False, False])
 
@@ -44,5 +45,5 @@ def neibs2images(neibs: Any, neib_shape: Any, original_shape: Any, mode: str = "
     patches = reshape(as_tensor(neibs), [*shape[:2], *(n // length for n, length in zip(shape[2:], window)), *window])
     images = merge_axes(dimshuffle(patches, [0, 1, 2, 4, 3, 5]), 1, 1, 2, 2)
     if mode == "valid":
-        return specify_shape(images, shape)
-    return zero_padded(images, [(0, n % length) for n, length in zip(shape[2:], window)])
+        return checked_shape(images, shape, MISFIT)
+    return zero_padded(images, [(0, n % length) for n, length in zip(shape[2:], window)]).with_pattern([False] * 4)

@@ -15,12 +15,11 @@ def conv2d(
     filter_shape: Any = None,
     border_mode: Any = "valid",
     subsample: Any = (1, 1),
-    **tuning: Any,
 ) -> Tensor:
     """Convolve each matrix with each filter. The result has a leading axis for each argument that is a stack."""
     input, filters = as_tensor(input), as_tensor(filters)
     if not {input.ndim, filters.ndim} <= {2, 3}:
         raise TypeError(f"signal.conv2d takes matrices or stacks of them, not {input.type} and {filters.type}.")
     images, kernels = (shape_padaxis(pad(x, 3), 1) for x in (input, filters))
-    result = conv.conv2d(images, kernels, border_mode=border_mode, subsample=subsample, **tuning)
+    result = conv.conv2d(images, kernels, border_mode=border_mode, subsample=subsample)
     return result.dimshuffle([axis for axis, x in enumerate((input, filters)) if x.ndim == 3] + [2, 3])

@@ -61,67 +61,31 @@ class Pool:
 
     @staticmethod
     def out_shape(
-        imgshape: Any,
-        ws: Any = None,
-        ignore_border: bool = False,
-        stride: Any = None,
-        pad: Any = None,
-        ndim: int = 2,
-        ds: Any = None,
-        st: Any = None,
-        padding: Any = None,
+        imgshape: Any, ws: Any, ignore_border: bool = False, stride: Any = None, pad: Any = None, ndim: int = 2
     ) -> list[Any]:
         """The shape that an array of `imgshape` is pooled to: integers, unless an argument is symbolic."""
         op, shape = Pool(ignore_border, ndim=ndim), list(imgshape)
         if len(shape) < ndim:
             raise TypeError(f"imgshape must have at least {ndim} lengths, unlike {imgshape}.")
-        arguments = _renamed(ws, stride, pad, ds, st, padding)
-        geometry = [known_value(scalar) for scalar in op.geometry(*arguments)]
+        geometry = [known_value(scalar) for scalar in op.geometry(ws, stride, pad)]
         if None in geometry or any(isinstance(n, Variable) for n in shape[-ndim:]):
-            return shape[:-ndim] + dims(op(zeros(shape[-ndim:]), *arguments))
+            return shape[:-ndim] + dims(op(zeros(shape[-ndim:]), ws, stride, pad))
         axes = zip(shape[-ndim:], *np.reshape(geometry, (3, ndim)).tolist())
         return shape[:-ndim] + [pooled_length(n, w, s, p, ignore_border) for n, w, s, p in axes]
 
 
-def _renamed(ws: Any, stride: Any, pad: Any, ds: Any, st: Any, padding: Any) -> list[Any]:
-    """The window, strides and padding, each given by its present name or by that of Theano 0.8."""
-    pairs = {"ws or ds": (ws, ds), "stride or st": (stride, st), "pad or padding": (pad, padding)}
-    for names, (new, old) in pairs.items():
-        if new is not None and old is not None:
-            raise ValueError(f"Give {names}, not both.")
-    if ws is None and ds is None:
-        raise ValueError("Pooling needs ws, the lengths of the window.")
-    return [old if new is None else new for new, old in pairs.values()]
-
-
 def pool_2d(
-    input: Any,
-    ws: Any = None,
-    ignore_border: bool | None = None,
-    stride: Any = None,
-    pad: Any = None,
-    mode: str = "max",
-    ds: Any = None,
-    st: Any = None,
-    padding: Any = None,
+    input: Any, ws: Any, ignore_border: bool = False, stride: Any = None, pad: Any = None, mode: str = "max"
 ) -> Tensor:
     """Pool windows of `ws` along the last two axes. They are `stride` apart, or else side by side."""
-    return Pool(bool(ignore_border), mode, 2)(input, *_renamed(ws, stride, pad, ds, st, padding))
+    return Pool(ignore_border, mode, 2)(input, ws, stride, pad)
 
 
 def pool_3d(
-    input: Any,
-    ws: Any = None,
-    ignore_border: bool | None = None,
-    stride: Any = None,
-    pad: Any = None,
-    mode: str = "max",
-    ds: Any = None,
-    st: Any = None,
-    padding: Any = None,
+    input: Any, ws: Any, ignore_border: bool = False, stride: Any = None, pad: Any = None, mode: str = "max"
 ) -> Tensor:
     """Like `pool_2d`, along the last three axes."""
-    return Pool(bool(ignore_border), mode, 3)(input, *_renamed(ws, stride, pad, ds, st, padding))
+    return Pool(ignore_border, mode, 3)(input, ws, stride, pad)
 
 
 @dataclass
