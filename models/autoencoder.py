@@ -36,7 +36,9 @@ class Autoencoder:
         self.n_visible, self.n_hidden = n_visible, n_hidden
         self.theano_rng = theano_rng
         self.loss, self.decoder = loss, decoder
-        self.W = random_weights(numpy_rng, n_visible, n_hidden, T.nnet.sigmoid, dtype) if W is None else W
+        # In the sigmoid's wide range, weights that a linear decoder shares would magnify the input several times.
+        squashed_by = ACTIVATIONS[decoder if tied else "sigmoid"]
+        self.W = random_weights(numpy_rng, n_visible, n_hidden, squashed_by, dtype) if W is None else W
         dtype = self.W.dtype
         self.b = zeros(n_hidden, "b", dtype) if bhid is None else bhid
         self.b_prime = zeros(n_visible, "b_prime", dtype) if bvis is None else bvis

@@ -134,7 +134,7 @@ def _load(arguments: argparse.Namespace, labels: bool, trained: Network | None =
         print("No --data given: using the sample of 6,000 MNIST digits that ships with symgraph.", file=sys.stderr)
         return datasets.load_sample(labels)
     path = Path(arguments.data)
-    if arguments.data == "mnist" and not path.exists():
+    if arguments.data in ("mnist", mnist.FILE_NAME) and not path.exists():
         path = mnist.locate(mnist.FILE_NAME)
     layout = Layout(arguments.label_column, arguments.ignore, arguments.header, arguments.encoding)
     if trained:
@@ -146,11 +146,13 @@ def _load(arguments: argparse.Namespace, labels: bool, trained: Network | None =
 def _train(arguments: argparse.Namespace) -> None:
     defaults = PRESETS[arguments.model][1]
     settings = checked(defaults, **{name: getattr(arguments, name) for name in defaults.values()})
+    if arguments.out:
+        runs.check_folder(arguments.out, arguments.resume, arguments.overwrite)
+    dataset = _load(arguments, labels=isinstance(settings, SupervisedSettings))
+    dataset, description = runs.prepare(settings, dataset, arguments.label_column)
     folder = arguments.out or runs.default_folder(arguments.model, latest=arguments.resume or arguments.overwrite)
-    runs.check_folder(folder, arguments.resume, arguments.overwrite)
     try:
-        dataset = _load(arguments, labels=isinstance(settings, SupervisedSettings))
-        runs.run(settings, dataset, folder, arguments.resume, arguments.label_column)
+        runs.run(settings, dataset, description, folder, arguments.resume)
     except KeyboardInterrupt:
         print("\nInterrupted. Repeat the command with --resume to go on from the last finished epoch.", file=sys.stderr)
         raise
@@ -167,13 +169,15 @@ def _model_and_rows(arguments: argparse.Namespace, labels: bool = False) -> tupl
         if network.scaling.kind not in ("unit", "pixels"):
             raise InputError(f"The model applies its own scale, {network.scaling.kind!r}: give it unscaled rows.")
         network.scaling = Scaling.fixed(arguments.scale, network.sizes[0])
-    dataset = _load(arguments, labels and network.classifier is not None, network)
+    labels = labels and network.classifier is not None
+    dataset = _load(arguments, labels, network)
     split = arguments.split or list(dataset)[-1]
     if split not in dataset:
         raise InputError(f"The data has no split {split!r}, only {summary(list(dataset))}.")
     if len(dataset) > 1:
         print(f"Using the {len(dataset[split])} rows of the split {split!r}.", file=sys.stderr)
-    return network, runs.usable(dataset[split], network, labels)
+    network.check(rows := dataset[split])
+    return network, rows.with_class_numbers(network.description.classes) if labels else rows
 
 
 def _as_text(cell: int | str) -> int | str:

@@ -49,8 +49,8 @@ def _open(path: Path, mode: str = "rb", **options: Any) -> IO[Any]:
     return opener(path, mode, **options)
 
 
-def _plain_dtype(*arguments: Any) -> np.dtype:
-    dtype = np.dtype(*arguments)
+def _plain_dtype(code: Any, *_: Any) -> np.dtype:
+    dtype = np.dtype(code, copy=True)
     if dtype.kind not in "buifUS":
         raise pickle.UnpicklingError(f"it holds an array of {dtype}, and only numbers and text are admitted")
     return dtype
@@ -113,7 +113,7 @@ def read_idx_folder(folder: Path) -> dict[str, Any]:
 
 
 def read_numpy(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
+    with _open(path) as file:
         content = np.load(file, allow_pickle=False)
         return {"x": content} if isinstance(content, np.ndarray) else dict(content)
 

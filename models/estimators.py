@@ -1,4 +1,4 @@
-"""scikit-learn estimators. Their parameters are the command line's options, and docs/estimators.md lists them."""
+"""scikit-learn estimators. Their parameters are the command line's options, and docs/models.md lists them."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -73,8 +73,15 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             del self._fit
         # Our own check of the values names the row and the column.
         data = validate_data(self, X, y, reset=reset, ensure_all_finite=False)
-        rows = Rows(data[0], data[1], "X") if isinstance(data, tuple) else Rows(data, source="X")
+        return Rows(data[0], data[1], "X") if isinstance(data, tuple) else Rows(data, source="X")
+
+    def _training_rows(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Rows:
+        rows = self._rows(X, y, reset=reset)
         check_values(rows, self.scale if reset else self.network_.scaling.kind)
+        return rows
+
+    def _new_rows(self, X: Any) -> Rows:
+        self.network_.check(rows := self._rows(X, reset=False))
         return rows
 
     def _description(self, classes: Any = ()) -> Description:
@@ -95,7 +102,7 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def transform(self, X: Any) -> np.ndarray:
         """The activations of the last hidden layer."""
-        return self.network_.compute("code", self._rows(X, reset=False))
+        return self.network_.compute("code", self._new_rows(X))
 
     def save(self, path: str | Path) -> None:
         """Write a model file that `python -m models` can use."""
@@ -110,13 +117,13 @@ class Autoencoder(_Estimator, AutoencoderSettings):
     scale: str = "minmax"
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        settings, rows = self._settings(), self._rows(X, reset=True)
+        settings, rows = self._settings(), self._training_rows(X, reset=True)
         return self._train(Fit.start(settings, rows, self._description()), rows)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """One epoch for each layer. The first call fixes the settings and the scaling."""
         is_first = not hasattr(self, "_fit")
-        rows = self._rows(X, reset=is_first)
+        rows = self._training_rows(X, reset=is_first)
         return self._one_more_epoch(
             Fit.start(self._settings(), rows, self._description()) if is_first else self._fit, rows
         )
@@ -129,12 +136,12 @@ class Autoencoder(_Estimator, AutoencoderSettings):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the mean squared error of the scaled reconstruction: higher is better, as searches expect."""
-        return -self.network_.measure(self._rows(X, reset=False))["mean_squared_error"]
+        return -self.network_.measure(self._new_rows(X))["mean_squared_error"]
 
 
 class _Classifier(ClassifierMixin, _Estimator, SupervisedSettings):
     def _labelled_rows(self, X: Any, y: Any, *, reset: bool, classes: Any = None) -> Rows:
-        rows = self._rows(X, y, reset=reset)
+        rows = self._training_rows(X, y, reset=reset)
         check_classification_targets(rows.y)
         if reset:
             self.classes_ = unique_labels(rows.y if classes is None else classes)
@@ -162,12 +169,12 @@ class _Classifier(ClassifierMixin, _Estimator, SupervisedSettings):
         return self._one_more_epoch(fit, rows)
 
     def predict(self, X: Any) -> np.ndarray:
-        scores = self.network_.compute("scores", self._rows(X, reset=False))
+        scores = self.network_.compute("scores", self._new_rows(X))
         return self.classes_[scores.argmax(axis=1)]
 
     @available_if(lambda self: getattr(self, "output", "softmax") == "softmax")
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.network_.compute("scores", self._rows(X, reset=False))
+        return self.network_.compute("scores", self._new_rows(X))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -18,3 +18,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what writers of `path` left when they were killed."""
+    for partial in path.parent.glob(f".{path.name}.*.partial"):
+        partial.unlink()

@@ -38,6 +38,16 @@ class Stage:
         return finished(self.history, self.schedule)
 
 
+def _automatic_rate(settings: AutoencoderSettings, layer: int) -> float:
+    """The tutorials' rates, lowered where they would overshoot."""
+    rate = 0.01 if settings.contraction else 0.1
+    # The loss curves as steeply as the code is long, times the decoder's slope. That is slight on pixels, which are
+    # mostly black, larger on measurements in the middle of the sigmoid's range, and 1 for a linear decoder.
+    if layer == 0 and settings.scale not in ("unit", "pixels"):
+        rate = min(rate, (15 if settings.scale == "minmax" else 1) / settings.hidden[0])
+    return rate / 3 if settings.momentum else rate
+
+
 class Fit:
     """A network in training, with all that is needed to carry on: velocities, random state, history, best weights."""
 
@@ -83,12 +93,7 @@ class Fit:
         else:
             epochs, rate = settings.epochs, settings.learning_rate
         if rate is None:
-            rate = 0.01 if settings.contraction else 0.1
-            if autoencoder.decoder == "linear":
-                # Squared error then curves as steeply as the code is long, and larger steps overshoot.
-                rate = min(rate, 1 / autoencoder.n_hidden)
-            if settings.momentum:
-                rate /= 3
+            rate = _automatic_rate(settings, layer)
         updates = self._descent(name, cost, autoencoder.params, autoencoder.weights)
         schedule = Schedule(epochs, settings.batch_size, rate, settings.rate_decay)
         return Stage(name, layer, cost, autoencoder.params, updates, schedule)
@@ -145,7 +150,7 @@ class Fit:
                 first, cost = stage.history[0]["first_batch_cost"], epoch.record["cost"]
                 if cost > RUNAWAY_FACTOR * max(first, 1):
                     raise diverged(f"the cost rose from {first:.3g} to {cost:.3g}", epoch.record["learning_rate"])
-                if best_epoch(stage.history) == epoch.number:
+                if valid and best_epoch(stage.history) == epoch.number:
                     self.best = values_of(self.network.parameters)
                 yield stage, epoch
 

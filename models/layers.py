@@ -80,8 +80,15 @@ class Dense:
         return self.activation(self.weighted_sum(x))
 
 
-def random_streams(rng: np.random.RandomState) -> MRG_RandomStreams:
-    return MRG_RandomStreams(max(1, rng.randint(2**30)))  # MRG refuses the seed 0.
+class CompactStreams(MRG_RandomStreams):
+    """A sixteenth of Theano's number of streams, whose state is rewritten by every step and saved with the model."""
+
+    def n_streams(self, size: Any) -> int:
+        return 960
+
+
+def random_streams(rng: np.random.RandomState, kind: type[MRG_RandomStreams] = MRG_RandomStreams) -> MRG_RandomStreams:
+    return kind(max(1, rng.randint(2**30)))  # MRG refuses the seed 0.
 
 
 def keep_mask(streams: MRG_RandomStreams, x: Tensor, dropped: Any) -> Tensor:

@@ -11,10 +11,10 @@ import symgraph.tensor as T
 from .autoencoder import Autoencoder
 from .errors import InputError
 from .feedforward import Feedforward
-from .layers import ACTIVATIONS, Dense, Tensor, random_streams, random_weights, zeros
+from .layers import ACTIVATIONS, CompactStreams, Dense, Tensor, random_streams, random_weights, zeros
 from .losses import one_hot
-from .rows import Rows
-from .scaling import UNIT_SCALES, Scaling
+from .rows import Rows, gather
+from .scaling import UNIT_SCALES, Scaling, check_values
 from .settings import AutoencoderSettings, ClassifierSettings, Settings, SupervisedSettings
 from .training import Record
 
@@ -42,7 +42,7 @@ class Network:
         self._functions: dict[tuple, Callable] = {}
 
         rng = np.random.RandomState(settings.random_state)
-        self.streams = random_streams(rng)
+        self.streams = random_streams(rng, CompactStreams)
         self.autoencoders: list[Autoencoder] = []
         if isinstance(settings, AutoencoderSettings):
             self._stack_autoencoders(settings, rng)
@@ -89,14 +89,23 @@ class Network:
         running_means = [zeros(size, "p", dtype) for size in settings.hidden] if sparsity else []
         return Feedforward(layers, settings.dropout, sparsity, settings.sparsity_target, running_means)
 
+    def check(self, rows: Rows) -> None:
+        """Refuse rows that the trained network is not meant for."""
+        settings = self.settings
+        # Rows with Gaussian noise, which such a network is there to remove, stray from any range.
+        is_tolerant = isinstance(settings, AutoencoderSettings) and settings.noise == "gaussian"
+        rows.require_width(self.sizes[0])
+        check_values(rows, "none" if is_tolerant else self.scaling.kind)
+
     def target(self, layer: int) -> Tensor:
         """What an autoencoder of the stack should rebuild. New rows can fall outside the range that minmax saw."""
         x = self.autoencoders[layer].x
         return T.clip(x, 0, 1) if layer == 0 and self.scaling.kind == "minmax" else x
 
     def _code(self) -> Tensor:
-        if self.classifier:
-            return self.classifier.activations(self.x)[-2]
+        return self.classifier.activations(self.x)[-2] if self.classifier else self._encoded()
+
+    def _encoded(self) -> Tensor:
         return self.autoencoders[-1].get_hidden_values(self.autoencoders[-1].x)
 
     def _decoded(self, code: Tensor) -> Tensor:
@@ -105,7 +114,7 @@ class Network:
         return code
 
     def _reconstruction(self) -> Tensor:
-        return self._decoded(self.autoencoders[-1].get_hidden_values(self.autoencoders[-1].x))
+        return self._decoded(self._encoded())
 
     def _scores(self) -> Tensor:
         if self.classifier is None:
@@ -145,16 +154,15 @@ class Network:
         return (function(rows.x[block]) for block in rows.blocks(max(self.sizes)))
 
     def compute(self, what: str, rows: Rows) -> np.ndarray:
-        return rows.gather(self.blocks(what, rows))
+        return gather(len(rows), self.blocks(what, rows))
 
     def decode(self, codes: Rows) -> np.ndarray:
         """Unscaled inputs for `codes`."""
-        key = ("decode", codes.x.dtype)
-        if key not in self._functions:
-            code = T.matrix("code", dtype=codes.x.dtype.name)
-            decoded = self._decoded(T.cast(code, self.settings.dtype))
-            self._functions[key] = symgraph.function([code], self.scaling.undo(decoded))
-        return codes.gather(self._functions[key](codes.x[block]) for block in codes.blocks(max(self.sizes)))
+        if (key := ("decode",)) not in self._functions:
+            code = T.matrix("code", dtype=self.settings.dtype)
+            decoded = self.scaling.undo(self._decoded(code))
+            self._functions[key] = symgraph.function([code], decoded, allow_input_downcast=True)
+        return gather(len(codes), (self._functions[key](codes.x[block]) for block in codes.blocks(max(self.sizes))))
 
     def measure(self, rows: Rows, layer: int | None = None) -> Record:
         """Means over `rows`, without noise or penalties: of one autoencoder's loss, or of the whole network's."""

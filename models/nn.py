@@ -1,10 +1,10 @@
 """DeepLearnToolbox's network and stacked autoencoder, with its names, defaults and weight layout.
 
 Lists and labels count from 0: `nn.W[0]` is the toolbox's `nn.W{1}`. A function that returns `nn` has updated that
-same object. docs/toolbox.md lists the toolbox's faults that are left out.
+same object. docs/models.md lists the toolbox's faults that are left out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from . import nn_graphs, pictures
 from .errors import InputError
 from .layers import tanh_opt, weight_bound
 from .nn_graphs import ACTIVATION_NAMES, OUTPUT_NAMES, Design
-from .rows import Rows
+from .rows import Rows, gather
 from .scaling import column_moments
 from .settings import OPTIONS, Option
 from .training import Schedule, train
@@ -248,7 +248,7 @@ def nntrain(
     return nn, np.concatenate(losses)
 
 
-def _layer_values(nn: NN, rows: Rows, layer: int) -> Any:
+def _layer_values(nn: NN, rows: Rows, layer: int) -> Iterator[np.ndarray]:
     """One layer's activations in testing mode, a block of rows at a time."""
     design = _design(nn, testing=True)
     function, weights = nn_graphs.layer_values(design, layer), _cast(design, *nn.W[:layer])
@@ -322,13 +322,13 @@ def saesetup(size: Sequence[int], seed: int | None = None, dtype: str | None = N
 
 def saetrain(sae: SAE, x: np.ndarray, opts: Any) -> SAE:
     """Train each autoencoder on the codes of the one below, taken in testing mode so that none is dropped."""
+    opts = _options(opts)
     for number, ae in enumerate(sae.ae, 1):
-        if not _options(opts).silent:
+        if not opts.silent:
             print(f"autoencoder {number}/{len(sae.ae)}")
         nntrain(ae, x, x, opts)
         if number < len(sae.ae):
-            rows = Rows(x)
-            x = rows.gather(_layer_values(ae, rows, 1))
+            x = gather(len(x), _layer_values(ae, Rows(x), 1))
     return sae
 
 
@@ -345,4 +345,4 @@ def normalize(x: np.ndarray, mu: np.ndarray, sigma: np.ndarray) -> np.ndarray:
     rows = Rows(x)
     rows.require_width(np.size(mu))
     dtype = np.float32 if rows.x.dtype == np.float32 else np.float64
-    return rows.gather(((rows.x[block] - mu) / sigma).astype(dtype) for block in rows.blocks())
+    return gather(len(rows), (((rows.x[block] - mu) / sigma).astype(dtype) for block in rows.blocks()))

@@ -11,7 +11,7 @@ import symgraph
 import symgraph.tensor as T
 
 from .feedforward import Feedforward, Masks
-from .layers import ACTIVATIONS, Dense, Tensor, keep_mask, masked, parameter, random_streams
+from .layers import ACTIVATIONS, CompactStreams, Dense, Tensor, keep_mask, masked, parameter, random_streams
 from .losses import decay_penalty
 from .training import Updates, descent_updates
 
@@ -121,7 +121,8 @@ class Trainer:
         network = design.network(list(zip(self.params[::2], self.params[1::2])), self.running_means)
 
         all_x, all_y = T.matrix("train_x", dtype=x.dtype.name), T.matrix("train_y", dtype=y.dtype.name)
-        batch, rate, streams = T.lvector("batch"), T.scalar("rate", dtype=design.dtype), random_streams(nn.rng)
+        batch, rate = T.lvector("batch"), T.scalar("rate", dtype=design.dtype)
+        streams = random_streams(nn.rng, CompactStreams)
         inputs, targets = T.cast(all_x[batch], design.dtype), T.cast(all_y[batch], design.dtype)
         if nn.inputZeroMaskedFraction:
             inputs = masked(streams, inputs, nn.inputZeroMaskedFraction)

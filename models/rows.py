@@ -18,6 +18,17 @@ def blocks(n_rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
+def gather(n_rows: int, parts: Iterable[np.ndarray]) -> np.ndarray:
+    """Join blocks of rows as they come, without holding them all twice."""
+    start = 0
+    for part in parts:
+        if start == 0:
+            joined = np.empty((n_rows, *part.shape[1:]), part.dtype)
+        joined[start : start + len(part)] = part
+        start += len(part)
+    return joined
+
+
 @dataclass
 class Rows:
     """One example in each row of `x`, and perhaps a label for each in `y`."""
@@ -59,16 +70,6 @@ class Rows:
         for block in blocks(len(self), max(self.width, width)):
             yield block if self.chosen is None else self.chosen[block]
 
-    def gather(self, results: Iterable[np.ndarray]) -> np.ndarray:
-        """Join one result for each block, without holding them all twice."""
-        start = 0
-        for result in results:
-            if start == 0:
-                joined = np.empty((len(self), *result.shape[1:]), result.dtype)
-            joined[start : start + len(result)] = result
-            start += len(result)
-        return joined
-
     def place(self, row: int, column: int | None = None) -> str:
         if self.file_rows is None or self.file_columns is None:
             return f"{self.source}, row {row}{'' if column is None else f', column {column}'} (counting from 0)"
@@ -91,7 +92,11 @@ class Rows:
 
     def require_width(self, width: int) -> None:
         if self.width != width:
-            raise InputError(f"{self.place(0)}: there are {self.width} columns of inputs, but the model takes {width}.")
+            can_drop = self.file_columns is not None and self.width > width
+            raise InputError(
+                f"{self.place(0, min(width, self.width - 1))}: there are {self.width} columns of inputs, "
+                f"but the model takes {width}." + can_drop * " Leave the others out with --label-column or --ignore."
+            )
 
     def labels(self) -> np.ndarray:
         if self.y is None:

@@ -1,8 +1,9 @@
 """A training run and its folder: the model after each epoch, a metrics file, and pictures."""
 
 import hashlib
-import itertools
 import json
+import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 from . import pictures, storage
 from .datasets import Dataset
 from .errors import InputError
-from .files import replacing
+from .files import remove_leftovers, replacing
 from .fitting import Fit, Stage
 from .network import Description, Network
 from .rows import Rows, summary
@@ -24,21 +25,20 @@ RECONSTRUCTIONS_SHOWN = 40
 
 
 def default_folder(model: str, latest: bool) -> Path:
-    """The first of runs/MODEL, runs/MODEL-2... that holds no run or, if `latest`, the last that does."""
-    previous = None
-    for number in itertools.count(1):
-        folder = Path("runs", model if number == 1 else f"{model}-{number}")
-        if not folder.exists():
-            break
-        previous = folder
-    return previous if latest and previous else folder
+    """The next of runs/MODEL, runs/MODEL-2... or, if `latest`, the last that there is."""
 
+    def folder(number: int) -> Path:
+        return Path("runs", model if number == 1 else f"{model}-{number}")
 
-def usable(rows: Rows, network: Network, labels: bool) -> Rows:
-    """`rows` checked against what `network` takes, with its class numbers if `labels` are needed."""
-    rows.require_width(network.sizes[0])
-    check_values(rows, network.scaling.kind)
-    return rows.with_class_numbers(network.description.classes) if labels and network.classifier else rows
+    names = (re.fullmatch(rf"{model}(?:-(\d+))?", path.name) for path in Path("runs").glob("*"))
+    number = max((int(name[1] or 1) for name in names if name), default=0)
+    if latest and number:
+        return folder(number)
+    while True:
+        number += 1
+        with suppress(FileExistsError):  # Making the folder claims it from a run that starts at the same moment.
+            folder(number).mkdir(parents=True)
+            return folder(number)
 
 
 def describe(results: Record) -> str:
@@ -56,7 +56,7 @@ def _fingerprint(dataset: Dataset) -> str:
     return digest.hexdigest()
 
 
-def _prepare(settings: Settings, dataset: Dataset, label_column: str | None) -> tuple[Dataset, Description]:
+def prepare(settings: Settings, dataset: Dataset, label_column: str | None) -> tuple[Dataset, Description]:
     """The splits, checked and with class numbers, and what the model should remember of them."""
     if "train" not in dataset:
         raise InputError(f"The data has no training split, only {summary(list(dataset))}.")
@@ -143,8 +143,8 @@ def check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
         )
 
 
-def run(settings: Settings, dataset: Dataset, folder: Path, resume: bool, label_column: str | None = None) -> None:
-    dataset, description = _prepare(settings, dataset, label_column)
+def run(settings: Settings, dataset: Dataset, description: Description, folder: Path, resume: bool) -> None:
+    """Train on what `prepare` gave, and leave the results in `folder`."""
     rows, valid = dataset["train"], dataset.get("valid")
     classes = f" and the classes {summary(description.classes)}" if description.classes else ""
     print(f"{len(rows)} training rows with {rows.width} inputs{classes}; scale {settings.scale!r}.")
@@ -153,7 +153,11 @@ def run(settings: Settings, dataset: Dataset, folder: Path, resume: bool, label_
         print(f"Resuming {folder} after {sum(len(stage.history) for stage in fit.stages)} epochs.")
     else:
         fit, stale = Fit.start(settings, rows, description), [folder / name for name in RUN_FILES[1:]]
+        if resume:
+            print(f"{folder} holds no finished epoch, so the run starts from the beginning.")
     folder.mkdir(parents=True, exist_ok=True)
+    for name in RUN_FILES:
+        remove_leftovers(folder / name)
 
     network = fit.network
     for stage, epoch in fit.epochs(rows, valid, bar=True):

@@ -47,7 +47,7 @@ class Option:
         return self.kind(value)
 
 
-AUTOMATIC_RATE = "auto is 0.1, or 0.01 with contraction; at most 1/units with a linear decoder; a third with momentum"
+AUTOMATIC_RATE = "auto is 0.1, or 0.01 with contraction; less with momentum, or for a wide layer on measurements"
 OPTIONS = {
     "hidden": Option(int, "units in each hidden layer; several numbers make a stack", positive=True, per_layer=True),
     "scale": Option(
@@ -209,7 +209,7 @@ PRESETS: dict[str, tuple[str, Settings]] = {
     "ae": ("plain autoencoder", AutoencoderSettings()),
     "sparse": (
         "sparse autoencoder: few units answer to any one input",
-        AutoencoderSettings(hidden=(196,), sparsity=3.0, weight_decay=1e-4, tied=False),
+        AutoencoderSettings(hidden=(196,), sparsity=10.0, weight_decay=1e-4, tied=False),
     ),
     "dA": ("denoising autoencoder: restores corrupted inputs", AutoencoderSettings(corruption=(0.3,))),
     "cA": (
@@ -235,9 +235,15 @@ PRESETS: dict[str, tuple[str, Settings]] = {
         ClassifierSettings(hidden=(), learning_rate=0.13, momentum=0.0, epochs=100),
     ),
     "nn": (
-        "classifier with DeepLearnToolbox's defaults",
+        "classifier with DeepLearnToolbox's defaults, which suit z-scored images",
         ClassifierSettings(
-            hidden=(100,), activation="tanh_opt", output="sigmoid", learning_rate=2.0, momentum=0.5, epochs=15
+            hidden=(100,),
+            scale="zscore",
+            activation="tanh_opt",
+            output="sigmoid",
+            learning_rate=2.0,
+            momentum=0.5,
+            epochs=15,
         ),
     ),
 }

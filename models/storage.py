@@ -1,4 +1,4 @@
-"""The model file: a versioned .npz of plain arrays and one JSON header. docs/training.md describes it."""
+"""The model file: a versioned .npz of plain arrays and one JSON header. docs/models.md describes it."""
 
 import json
 from collections.abc import Mapping

@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 import statistics
+import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import InputError
-from .rows import BLOCK_VALUES, Rows, file_place, summary
+from .rows import BLOCK_VALUES, Rows, file_place, gather, summary
 
 HEAD_LINES = 200  # The separator, the decimal mark and the header are judged from this many lines.
 SEPARATORS = "\t;|, "  # The comma and the space come last, since they also occur within cells.
 LABEL_NAMES = ("label", "class", "target")
-MISSING_LABELS = ("", "nan", "n/a", "#n/a", "?")
+MISSING = ("", "nan", "n/a", "#n/a", "?")
+MISSING_NUMBER = (*MISSING, "na", "null", "none", "-")  # Among words, these can be classes.
 COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -85,7 +87,7 @@ def _looks_numeric(cell: str) -> bool:
 
 
 def _key(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def _usual_width(rows: Iterable[list[str]]) -> int:
@@ -101,10 +103,12 @@ def _find_header(head: list[Line], layout: Layout, source: str) -> tuple[list[st
     names = None
     for position, (row, cells) in enumerate(head):
         has_numbers = any(map(_looks_numeric, cells))
+        if names is not None and has_numbers:
+            return names, position
         if len(cells) < width and not any(map(_looks_numeric, cells[:2] if len(cells) > 2 else cells[:1])):
             continue  # A title or a note.
-        if layout.header is False or (names is not None and has_numbers):
-            return names, position
+        if layout.header is False:
+            return None, position
         if layout.header:
             return cells, position + 1
         # A class may be called 'target' too, but then it comes again further down.
@@ -164,12 +168,12 @@ def _compact(values: array, width: int) -> np.ndarray:
 
 
 def _bad_cell(cell: str, place: str, is_first_row: bool) -> InputError:
-    if not cell.strip():
-        return InputError(f"{place} is empty. Fill in or remove missing values.")
+    if _key(cell) in MISSING_NUMBER:
+        return InputError(f"{place} has no value, only {cell!r}. Fill in or remove missing values.")
     if _looks_numeric(cell):
         advice = "Write numbers without thousands separators, and all with a decimal point."
         return InputError(f"{place}: the commas and points in {cell!r} can be read in more than one way. {advice}")
-    advice = "Name the labels' column with --label-column, and others that are no inputs with --ignore."
+    advice = "Correct it or, if its column is no input, name that with --label-column or --ignore."
     if is_first_row:
         advice += " If this row is the header, say --header."
     return InputError(f"{place}: {cell!r} is not a number. {advice}")
@@ -178,10 +182,18 @@ def _bad_cell(cell: str, place: str, is_first_row: bool) -> InputError:
 def _labels(words: list[str], parse: Callable[[str], float], place: Callable[[int], str]) -> np.ndarray:
     """Whole numbers if all the labels are numbers, and otherwise the words themselves."""
     distinct = dict.fromkeys(words)
-    are_numbers = all(_parses(parse, word) for word in distinct)
+    are_numbers = all(_parses(parse, word) or _key(word) in MISSING_NUMBER for word in distinct)
+    are_numbers = are_numbers and any(_parses(parse, word) for word in distinct)
+    spellings: dict[str, str] = {}
     for word in distinct:
-        if word.casefold() in MISSING_LABELS:
+        if _key(word) in (MISSING_NUMBER if are_numbers else MISSING):
             raise InputError(f"{place(words.index(word))}: the label is missing.")
+        # Single letters are let be, since 'a' and 'A' are different classes of handwriting.
+        if not are_numbers and len(word) > 1 and (first := spellings.setdefault(_key(word).rstrip("."), word)) != word:
+            raise InputError(
+                f"{place(words.index(word))}: the label {word!r} is nearly the earlier {first!r}. "
+                "Spell them alike if they are one class, or name them apart."
+            )
         if are_numbers and not (parse(word).is_integer() and abs(parse(word)) < 2**53):
             raise InputError(f"{place(words.index(word))}: {word} is not a class. Labels are whole numbers or words.")
     return np.array([int(parse(word)) for word in words] if are_numbers else words)
@@ -228,7 +240,9 @@ def _read_table(text: Iterator[str], source: str, layout: Layout, labels: bool) 
         if len(values) >= BLOCK_VALUES:
             parts.append(_compact(values, len(inputs)))
             values = array("d")
-    x = np.concatenate([*parts, _compact(values, len(inputs))])
+    parts.append(_compact(values, len(inputs)))
+    dtype = np.result_type(*{part.dtype for part in parts})
+    x = gather(len(file_rows), (parts.pop(0).astype(dtype) for _ in range(len(parts))))
     y = _labels(words, parse, lambda n: place(file_rows[n], label)) if labels and label is not None else None
     column_names = [names[column].strip() for column in inputs] if names else None
     return Rows(x, y, source, column_names=column_names, file_rows=file_rows, file_columns=[n + 1 for n in inputs])

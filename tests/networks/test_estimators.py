@@ -1,0 +1,78 @@
+"""The scikit-learn estimators: its own checks, pipelines, searches, and searches on a Dask cluster."""
+
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.base import clone
+from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from models.errors import InputError
+from models.estimators import Autoencoder, NetworkClassifier, StackedClassifier
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Autoencoder(hidden=(8,), epochs=1, batch_size=100, corruption=0.1),
+        NetworkClassifier(hidden=(8,), epochs=5, learning_rate=0.5),
+        StackedClassifier(hidden=(8,), epochs=5, pretrain_epochs=1, learning_rate=0.5, scale="zscore"),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_check_estimator(estimator):
+    check_estimator(estimator)
+
+
+def search(**options):
+    steps = Autoencoder(hidden=(8,), epochs=2), NetworkClassifier(hidden=(), epochs=10, batch_size=20)
+    return GridSearchCV(make_pipeline(*steps), {"autoencoder__hidden": [1, 8]}, cv=2, error_score="raise", **options)
+
+
+def test_a_search_over_a_pipeline_gives_the_same_on_a_dask_cluster(blobs):
+    here = search().fit(*blobs)
+    assert here.best_params_ == {"autoencoder__hidden": 8} and here.score(*blobs) == 1
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **loopback) as cluster, Client(cluster) as client:
+        with joblib.parallel_config(backend="dask"):
+            there = search(n_jobs=-1).fit(*blobs)
+        assert any(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    assert there.cv_results_["mean_test_score"].tolist() == here.cv_results_["mean_test_score"].tolist()
+
+
+def test_partial_fit_is_one_more_epoch_even_after_pickling(blobs):
+    whole = NetworkClassifier(hidden=(8,), epochs=3, batch_size=20, dropout=0.2, validation_fraction=0)
+    parts = clone(whole)
+    for _ in range(3):
+        parts = pickle.loads(pickle.dumps(parts.partial_fit(*blobs, classes=[0, 1, 2])))
+    assert (parts.predict_proba(blobs[0]) == whole.fit(*blobs).predict_proba(blobs[0])).all()
+
+
+@pytest.mark.parametrize("scale", ["minmax", "zscore"])
+def test_with_defaults_a_table_is_rebuilt_in_its_own_units(scale):
+    x = load_wine().data
+    model = Autoencoder(scale=scale).fit(x)
+    errors = (model.inverse_transform(model.transform(x)) - x) / x.std(axis=0)
+    assert np.mean(errors**2) < 0.25
+
+
+def test_the_command_line_uses_a_saved_estimator(blobs, command):
+    x, y = blobs
+    model = NetworkClassifier(hidden=(8,), epochs=3).fit(x, np.array(["ash", "elm", "oak"])[y])
+    model.save("model.npz")
+    np.save("x.npy", x)
+    assert command("predict model.npz --data x.npy").out.split()[1:] == model.predict(x).tolist()
+
+
+def test_bad_values_and_settings_are_named(blobs):
+    with pytest.raises(InputError, match="dropout must be a number of 0 or more and below 1"):
+        NetworkClassifier(dropout=1).fit(*blobs)
+    blobs[0][7, 2] = np.inf
+    with pytest.raises(InputError, match="X, row 7, column 2"):
+        Autoencoder().fit(blobs[0])
