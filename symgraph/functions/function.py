@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler.executor import Compiled
+from ..compiler.profiling import Profiled, ProfileStats, listing
 from ..compiler.stabilise import Computation
+from ..configuration import config
 from ..graph.errors import users_line
 from ..graph.nodes import Variable
-from ..graph.shared import SharedVariable
+from ..graph.shared import Container, SharedVariable
 from ..graph.tensors import TensorType
 from ..graph.traversal import substitute
 from ..ops.shapes import as_tensor
@@ -23,7 +26,10 @@ from .modes import FAST_COMPILE, Mode, get_mode
 
 @dataclass
 class In:
-    """An input, with its keyword, its default `value`, and an `update` for that default."""
+    """An input, with its keyword, its default `value`, and an `update` for that default.
+
+    The default can also be a shared variable, or another function's `container[key]`, whose value is then shared.
+    """
 
     variable: Any
     name: str | None = None
@@ -64,7 +70,7 @@ def function(
     """Compile a callable that computes `outputs` from `inputs`, and then applies `updates` to shared variables."""
     if not isinstance(inputs, (list, tuple)):
         raise TypeError("A function's inputs must be in a list, even when there is only one.")
-    parameters = [v if isinstance(v, In) else In(v, allow_downcast=allow_input_downcast) for v in inputs]
+    parameters = [_parameter(v, allow_input_downcast) for v in inputs]
     form: Any
     if isinstance(outputs, Mapping):
         form, listed = list(outputs), list(outputs.values())
@@ -81,20 +87,37 @@ def function(
     return Function(parameters, form, computation, get_mode(mode), name, profile)
 
 
+def _parameter(given: Any, allow_downcast: bool | None) -> In:
+    """Besides an `In` or a variable, an input can be `(name, variable or (variable, update), value)`, or part of it."""
+    if not isinstance(given, (list, tuple)):
+        return given if isinstance(given, In) else In(given, allow_downcast=allow_downcast)
+    name, *rest = given if given and isinstance(given[0], str) else (None, *given)
+    if len(rest) not in (1, 2) or any(isinstance(value, Variable) for value in rest[1:]):
+        raise TypeError(f"A function's inputs must be one flat list of variables, which {given!r:.80} is not.")
+    variable, update = rest[0] if isinstance(rest[0], (list, tuple)) else (rest[0], None)
+    return In(variable, name, rest[1] if rest[1:] else None, update, allow_downcast=allow_downcast)
+
+
 class Function:
     """A compiled function. `form` is None for a single output, `list`, or the keys of a dict."""
 
     trust_input = False  # Programs set this for speed; checking is cheap, and kernels need it.
 
     def __init__(self, parameters: list[In], form: Any, computation: Computation, mode: Mode, name: Any, profile: Any):
-        self.parameters = [replace(p, value=_default(p)) for p in parameters]
-        self.form, self.computation, self.mode, self.name, self.profile = form, computation, mode, name, profile
-        self.fn = mode.executor(computation)
+        self.parameters = [replace(p, value=_container(p)) for p in parameters]
+        self.form, self.computation, self.mode, self.name = form, computation, mode, name
+        profile = config.profile if profile is None else profile
+        if profile and not isinstance(profile, ProfileStats):
+            profile = ProfileStats(message=profile if isinstance(profile, str) else name)
+        self.profile = profile or None
+        self.free()
         self._converters = [_converter(p) for p in parameters]
         self._stateful = [p for p in self.parameters if p.update is not None]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if kwargs or len(args) != len(self._converters):
+            if "output_subset" in kwargs:
+                return self._some_outputs(kwargs.pop("output_subset"), args, kwargs)
             args = self._bind(args, kwargs)
         try:
             values = list(map(operator.call, self._converters, args))
@@ -103,8 +126,14 @@ class Function:
         results = self.fn(values)
         if self._stateful:
             for parameter in reversed(self._stateful):
-                parameter.value = results.pop()
+                parameter.value.value = results.pop()
         return results[0] if self.form is None else results if self.form is list else dict(zip(self.form, results))
+
+    def _some_outputs(self, keys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        results = self(*args, **kwargs)
+        if keys is None or self.form is None:
+            return results
+        return [results[key] for key in keys] if self.form is list else {key: results[key] for key in keys}
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         if len(args) > len(self.parameters):
@@ -117,7 +146,7 @@ class Function:
             bound[position] = value
         for position, parameter in enumerate(self.parameters):
             if position not in bound:
-                if parameter.value is None:
+                if self[position] is None:
                     raise TypeError(f"Missing required input: {parameter.name or parameter.variable}.")
                 bound[position] = self[position]
         return tuple(bound[position] for position in range(len(bound)))
@@ -144,14 +173,18 @@ class Function:
 
     def __getitem__(self, key: Any) -> Any:
         """An input's default value."""
-        value = self.parameters[self._position(key)].value
-        return value.get_value(borrow=True) if isinstance(value, SharedVariable) else value
+        return self.parameters[self._position(key)].value.value
 
     def __setitem__(self, key: Any, value: Any) -> None:
         parameter = self.parameters[self._position(key)]
-        parameter.value = _default(replace(parameter, value=value))
+        parameter.value.value = _container(replace(parameter, value=value)).value
 
     value = property(lambda self: self)
+
+    @property
+    def container(self) -> dict[Any, Container]:
+        """Where each input's default is kept, by its position, name and variable."""
+        return {key: p.value for i, p in enumerate(self.parameters) for key in (i, p.name, p.variable)}
 
     @property
     def maker(self) -> Any:
@@ -164,6 +197,12 @@ class Function:
     def free(self) -> None:
         """Release scratch memory."""
         self.fn = self.mode.executor(self.computation)
+        if self.profile and isinstance(self.fn, Compiled):
+            self.fn = Profiled(self.computation, self.profile)
+
+    def kernels(self) -> str:
+        """A listing of what a call runs."""
+        return listing(self.fn)
 
     def copy(
         self,
@@ -182,11 +221,15 @@ class Function:
                 raise TypeError(
                     f"Cannot swap {before} for {after}: that needs a shared variable of type {before.type}."
                 )
-        results = substitute(old.outputs if delete_updates else old.results, swap)
-        split = len(old.outputs)
+        split = len(old.outputs) - delete_updates * len(self._stateful)
+        results = substitute(old.results[:split] if delete_updates else old.results, swap)
         updates = list(zip([swap.get(v, v) for v in old.updated], results[split:]))
         new = assemble(old.inputs, results[:split], updates, no_default_updates=True, on_unused_input="ignore")
-        return Function(self.parameters, self.form, new, self.mode, name or self.name, profile)
+        parameters = [replace(p, update=None if delete_updates else p.update) for p in self.parameters]
+        for parameter in parameters:
+            if parameter.update is not None:  # The copy goes on from the present state, on its own.
+                parameter.value = parameter.value.value
+        return Function(parameters, self.form, new, self.mode, name or self.name, profile)
 
     def __copy__(self) -> "Function":
         return self.copy()
@@ -198,10 +241,13 @@ class Function:
         return f"the function {self.name}" if self.name else "the function"
 
 
-def _default(parameter: In) -> Any:
-    if parameter.value is None or isinstance(parameter.value, SharedVariable):
-        return parameter.value
-    return copy.deepcopy(parameter.variable.type.filter(parameter.value, parameter.strict, parameter.allow_downcast))
+def _container(parameter: In) -> Container:
+    value = parameter.value.container if isinstance(parameter.value, SharedVariable) else parameter.value
+    if isinstance(value, Container):
+        return value
+    if value is not None:
+        value = copy.deepcopy(parameter.variable.type.filter(value, parameter.strict, parameter.allow_downcast))
+    return Container(value)
 
 
 def _converter(parameter: In) -> Callable[[Any], Any]:
@@ -228,4 +274,7 @@ def _takes_any_float(kind: TensorType, check: Callable[[Any], Any]) -> bool:
 
 def evaluate(variable: Any, values: Mapping[Any, Any]) -> Any:
     """`Variable.eval`. It interprets, since most expressions that are evaluated this way are evaluated once."""
-    return function(list(values), variable, mode=FAST_COMPILE)(*values.values())
+    evaluators, inputs = vars(variable).setdefault("_evaluators", {}), tuple(values)
+    if inputs not in evaluators:
+        evaluators[inputs] = function(inputs, variable, mode=FAST_COMPILE)
+    return evaluators[inputs](*values.values())

@@ -1,42 +1,16 @@
 """Modes choose what runs a function: compiled kernels, or the NumPy interpreter."""
 
-import contextlib
-import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..compiler.executor import Compiled, Interpreted
 from ..compiler.stabilise import Computation
 from ..configuration import config
-from ..graph.interpreter import Interpreter
+from ..graph.tensors import TensorVariable
+from ..graph.traversal import ancestors
 
 # From checked arguments to fresh outputs. It also applies the updates: all of them, or none if it raises.
 Executor = Callable[[Sequence[Any]], list[Any]]
-
-
-class Interpreted:
-    def __init__(self, computation: Computation) -> None:
-        self.computation = computation
-        self.interpreter = Interpreter(computation.inputs + computation.shared, computation.results)
-
-    def results(self, arguments: Sequence[Any]) -> list[Any]:
-        """Outputs and new values, with nothing updated."""
-        stored = [variable.container.value for variable in self.computation.shared]
-        return [_fresh(result) for result in self.interpreter([*arguments, *stored])]
-
-    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        containers = [variable.container for variable in self.computation.updated]
-        with contextlib.ExitStack() as held:
-            for container in sorted(containers, key=id):
-                held.enter_context(container.lock)
-            results = self.results(arguments)
-            split = len(results) - len(containers)
-            # One call into C, so that Ctrl-C cannot come between two updates.
-            any(map(list.__setitem__, [c.storage for c in containers], [0] * len(containers), results[split:]))
-        return results[:split]
-
-
-def _fresh(value: Any) -> Any:
-    return value.copy(order="C") if hasattr(value, "flags") else copy.deepcopy(value)
 
 
 class Mode:
@@ -46,7 +20,9 @@ class Mode:
         self.linker, self.optimizer = linker or "cvm", optimizer
 
     def executor(self, computation: Computation) -> Executor:
-        return Interpreted(computation)
+        variables = ancestors([*computation.inputs, *computation.shared, *computation.results])
+        only_tensors = all(isinstance(v, TensorVariable) for v in variables)
+        return Compiled(computation) if only_tensors and self.linker != "py" else Interpreted(computation)
 
     def including(self, *tags: str) -> "Mode":
         return self

@@ -38,7 +38,9 @@ def mrg_uniform(dtype: str, scale: float, m1: int, m2: int) -> str:
         with code.loop(piece.start, whole, lanes) as stream:
             advance(source, first, stream, None, None)
         with code.loop(whole, code.minimum(whole + lanes, stop), lanes) as stream:
-            advance(source, first, stream, code.first_lanes(stop - stream, lanes), code.first_lanes(drawn - stream, lanes))
+            advance(
+                source, first, stream, code.first_lanes(stop - stream, lanes), code.first_lanes(drawn - stream, lanes)
+            )
         with code.when(whole + lanes < stop), code.loop(0, 6) as row:
             place = (row * streams + whole + lanes) * 4
             code.call("memcpy", [new + place, old + place, (stop - whole - lanes) * 4], "pointer")

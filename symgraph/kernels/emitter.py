@@ -63,7 +63,9 @@ class Value:
 
     def like(self, other: Any) -> Value:
         """A number, or a scalar of this dtype, with as many lanes as this."""
-        return other.splat(self.lanes) if isinstance(other, Value) else self.code.constant(other, self.dtype, self.lanes)
+        return (
+            other.splat(self.lanes) if isinstance(other, Value) else self.code.constant(other, self.dtype, self.lanes)
+        )
 
     def splat(self, lanes: int) -> Value:
         if lanes <= self.lanes:
@@ -76,7 +78,9 @@ class Value:
         if len(picks) == 1:
             return self.code.emit(f"extractelement {self}, i32 {picks[0]}", self.dtype)
         mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
-        return self.code.emit(f"shufflevector {self}, {self if second is None else second}, {mask}", self.dtype, len(picks))
+        return self.code.emit(
+            f"shufflevector {self}, {self if second is None else second}, {mask}", self.dtype, len(picks)
+        )
 
     def cast(self, dtype: str) -> Value:
         if dtype in (self.dtype, "bool"):
@@ -125,13 +129,19 @@ class Value:
         return self.code.emit(f"{instruction} {a}, {b.text}", "bool" if name in _COMPARISONS else a.dtype, a.lanes)
 
     def __neg__(self) -> Value:
-        return self.code.emit(f"fneg {self}", self.dtype, self.lanes) if self.kind == "f" else self.like(0)._binary("sub", self, False)
+        return (
+            self.code.emit(f"fneg {self}", self.dtype, self.lanes)
+            if self.kind == "f"
+            else self.like(0)._binary("sub", self, False)
+        )
 
     def __invert__(self) -> Value:
         return self._binary("xor", -1, False)
 
     def __abs__(self) -> Value:
-        return self.intrinsic("fabs") if self.kind == "f" else self.code.select(self._binary("lt", 0, False), -self, self)
+        return (
+            self.intrinsic("fabs") if self.kind == "f" else self.code.select(self._binary("lt", 0, False), -self, self)
+        )
 
 
 for _name in (*_ARITHMETIC, *_COMPARISONS):

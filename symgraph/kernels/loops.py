@@ -53,7 +53,7 @@ class Accumulate(NamedTuple):
 
 
 class FusedLoop(NamedTuple):
-    """Its arguments: (length, pieces, granule) for each axis, then (address, *byte strides) for each load and result."""
+    """Arguments: (length, pieces, granule) for each axis, then (address, *byte strides) for each load and result."""
 
     rank: int
     values: tuple[Load | Literal | Compute, ...]
@@ -63,8 +63,25 @@ class FusedLoop(NamedTuple):
     def cost(self) -> int:
         """Roughly, eighths of a cycle for an element."""
         expressions = [value.expression for value in self.values if isinstance(value, Compute)]
-        slow = sum(bool(re.search(r"exp|log|tanh|sigmoid|softplus|sin|cos|libm|floor_d|remainder", e)) for e in expressions)
+        slow = sum(
+            bool(re.search(r"exp|log|tanh|sigmoid|softplus|sin|cos|libm|floor_d|remainder", e)) for e in expressions
+        )
         return len(self.values) + 2 * len(self.results) + 30 * slow
+
+    @property
+    def listing(self) -> str:
+        lines = [f"loop over {self.rank} {'axis' if self.rank == 1 else 'axes'}"]
+        for i, item in enumerate([*self.values, *self.results]):
+            if isinstance(item, Compute):
+                names = {x: f"v{operand}" for x, operand in zip("xyz", item.operands)}
+                lines.append(f"v{i}: {item.dtype} = " + re.sub(r"\b[xyz]\b", lambda x: names[x[0]], item.expression))  # noqa: B023
+            elif isinstance(item, (Load, Literal)):
+                lines.append(
+                    f"v{i}: {item.dtype} = " + (f"load {item.access}" if isinstance(item, Load) else str(item.number))
+                )
+            else:
+                lines.append(f"{'store' if isinstance(item, Store) else item.kind} v{item.value}")
+        return "\n  ".join(lines)
 
     @property
     def lanes(self) -> int:
@@ -143,7 +160,9 @@ class _Writer:
         for i, (address, strides) in self.arrays.items():
             item, positions = self.items[i], [*indices, 0]
             if isinstance(item, Accumulate):
-                positions = [piece.number if reduced else at for piece, reduced, at in zip(self.pieces, item.axes, positions)]
+                positions = [
+                    piece.number if reduced else at for piece, reduced, at in zip(self.pieces, item.axes, positions)
+                ]
                 self.is_first[i] = code.constant(True, "bool")
                 for piece, reduced, index in zip(self.pieces, item.axes, indices):
                     self.is_first[i] &= (index == piece.start) if reduced else True
@@ -184,9 +203,13 @@ class _Writer:
                 values.append(code.constant(item.number, item.dtype, lanes))
             elif isinstance(item, Load):
                 fixed = i in self.fixed
-                values.append(self.fixed[i].splat(lanes) if fixed else code.load(address(i, item.dtype), item.dtype, lanes, mask))
+                values.append(
+                    self.fixed[i].splat(lanes) if fixed else code.load(address(i, item.dtype), item.dtype, lanes, mask)
+                )
             elif isinstance(item, Compute):
-                operands: dict[str, Any] = {x: values[j].cast(to) for x, j, to in zip("xyz", item.operands, item.dtypes)}
+                operands: dict[str, Any] = {
+                    x: values[j].cast(to) for x, j, to in zip("xyz", item.operands, item.dtypes)
+                }
                 values.append(eval(item.expression, vars(vector_math), operands).cast(item.dtype))
             elif isinstance(item, Store):
                 code.store(address(i, values[item.value].dtype), values[item.value], mask)

@@ -44,7 +44,11 @@ def padded_row(columns: V, dtype: str) -> V:
 
 def _copy(dtype: str) -> Code:
     """Copy a matrix into scratch memory, which is padded: whole vectors and whole squares of them are written."""
-    code, size, lanes = Code("copy", ("pointer", "int64", *MATRIX, "int64", "int64")), itemsize(dtype), TARGET.lanes(dtype)
+    code, size, lanes = (
+        Code("copy", ("pointer", "int64", *MATRIX, "int64", "int64")),
+        itemsize(dtype),
+        TARGET.lanes(dtype),
+    )
     target, target_row, address, down, across, rows, columns = code.parameters
     source = Matrix(address, down, across)
     with code.when(across == size), code.loop(0, columns, lanes) as j:
@@ -80,7 +84,19 @@ def _transpose(vectors: list[V]) -> list[V]:
     return vectors
 
 
-def _tile(code: Code, dtype: str, rows: int, vectors: int, c: Matrix, a: Matrix, panel: V, depth: V, adding: V, b: Matrix, packing: bool) -> None:
+def _tile(
+    code: Code,
+    dtype: str,
+    rows: int,
+    vectors: int,
+    c: Matrix,
+    a: Matrix,
+    panel: V,
+    depth: V,
+    adding: V,
+    b: Matrix,
+    packing: bool,
+) -> None:
     """c (+)= a @ panel in registers. If `packing`, the panel is filled from b on the way; otherwise b is prefetched."""
     lanes, width = TARGET.lanes(dtype), TARGET.vector_bytes
     places = [[c.address + c.down * i + j * width for j in range(vectors)] for i in range(rows)]
@@ -113,7 +129,9 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
 
     def tile(height: int, row: V) -> None:
         # The tiles take turns at fetching the cache lines of the next panel.
-        b = Matrix(upcoming if packing else upcoming + code.minimum(row * (64 // ROWS), PANEL_BYTES - 1), upcoming_row, 0)
+        b = Matrix(
+            upcoming if packing else upcoming + code.minimum(row * (64 // ROWS), PANEL_BYTES - 1), upcoming_row, 0
+        )
         _tile(code, dtype, height, vectors, c.at(row, 0), a.at(row, 0), panel, depth, adding != 0, b, packing)
 
     whole = rows & -ROWS
@@ -181,7 +199,12 @@ def product(dtype: str) -> str:
     multiply, copy, *_ = helpers = routines(dtype)
     code = Code()
     _, task, scratch = code.parameters
-    turned, block_row, consumer, terms = code.argument() != 0, code.argument(), code.argument("pointer"), code.argument()
+    turned, block_row, consumer, terms = (
+        code.argument() != 0,
+        code.argument(),
+        code.argument("pointer"),
+        code.argument(),
+    )
     first_term = code.remaining_arguments()
     loop_arguments = first_term + terms * (8 * TERM_WORDS)
     axes = [[code.load(loop_arguments + 8 * (3 * axis + k), "int64") for k in range(3)] for axis in range(3)]
@@ -192,7 +215,9 @@ def product(dtype: str) -> str:
     c = code.select(turned, scratch + TURNED_AT, block), code.select(turned, padded_row(columns, dtype), block_row)
     with code.loop(0, terms) as term:
         inner, *words = (code.load(first_term + 8 * (term * TERM_WORDS + k), "int64") for k in range(TERM_WORDS))
-        a, b = (Matrix(at.cast("pointer") + layer.start * deep, *strides) for at, deep, *strides in (words[:4], words[4:]))
+        a, b = (
+            Matrix(at.cast("pointer") + layer.start * deep, *strides) for at, deep, *strides in (words[:4], words[4:])
+        )
         a, b = a.at(down.start, 0), b.at(0, across.start)
         factors = [code.select(turned, x, y) for x, y in zip((*b.transposed(), *a.transposed()), (*a, *b))]
         code.call(multiply, [*c, *factors, rows, columns, inner, term, scratch])

@@ -2,9 +2,9 @@
 
 # A row of the table is an opcode and four fields, mostly register numbers. Arithmetic is `first = f(others)`.
 ROW = 5
-ADD, SUB, MUL, FLOORDIV, MIN, MAX, LESS, EQUAL, SELECT, WRAP, COUNT, AND = range(12)
+ADD, SUB, MUL, FLOORDIV, MIN, MAX, LESS, EQUAL, SELECT, WRAP, COUNT = range(11)
 MOVE = 12
-LOAD = 13  # register, address, offset (a number): an int64 from memory.
+LOAD = 13  # register, address, then two numbers: an offset, and the size of the unsigned integer to read there.
 RESERVE = 14  # register, bytes, slot, request: the slot's address, after asking Python for more memory if it is short.
 ASK_UNLESS = 15  # condition, request: return the request to Python, and resume at the next row.
 JUMP_IF = 16  # condition, row
@@ -16,8 +16,14 @@ END = 19
 FINISHED, FAILED, INTERRUPTIBLE = -1, -2, -3
 
 # The first registers of a frame.
-TABLE, NEXT_ROW, TEAM, ARGUMENTS, SECONDS, NANOSECONDS, ARRAYS = range(7)
-RESERVED_REGISTERS = 7
+TABLE, NEXT_ROW, TEAM, ARGUMENTS, SECONDS, NANOSECONDS, ARRAYS, FRAME, LAP = range(9)
+RESERVED_REGISTERS = 9
+
+# Byte offsets in the objects of Python's and NumPy's C interfaces, and NumPy's array flags.
+_HEADER = object.__basicsize__
+OBJECT_TYPE, LIST_ITEMS, DTYPE_WORD = _HEADER - 8, _HEADER + 8, _HEADER + 8
+ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_STRIDES, _, ARRAY_DTYPE, ARRAY_FLAGS = range(_HEADER, _HEADER + 56, 8)
+CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x100, 0x400
 
 # The team's words. Those that different threads write have a cache line each.
 LINE = 16

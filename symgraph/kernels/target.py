@@ -29,7 +29,9 @@ def _choose(name: str) -> Target:
     targets = {
         "host": host,
         "avx512": replace(host, vector_bytes=64, registers=32),
-        "avx2": Target("x86-64-v3", "", 32, 16) if features.get("avx2") else replace(host, vector_bytes=32, registers=16),
+        "avx2": Target("x86-64-v3", "", 32, 16)
+        if features.get("avx2")
+        else replace(host, vector_bytes=32, registers=16),
         "baseline": Target("x86-64" if IS_X86 else "generic", "", 16, 16),
     }
     if name not in targets:

@@ -27,7 +27,7 @@ def run(frame: int, arrays: int, scratch: int) -> int:
         elif opcode == p.MUL:
             r[a] = r[b] * r[c]
         elif opcode == p.FLOORDIV:
-            r[a] = r[b] // r[c]
+            r[a] = -r[b] if r[c] == -1 else r[b] // r[c]
         elif opcode == p.MIN:
             r[a] = r[b] if r[b] < r[c] else r[c]
         elif opcode == p.MAX:
@@ -42,12 +42,12 @@ def run(frame: int, arrays: int, scratch: int) -> int:
             r[a] = r[b] << 64 - r[c] >> 64 - r[c]
         elif opcode == p.COUNT:
             r[a] = r[b] * r[c] if 1.0 * r[b] * r[c] < 2.0**62 else 1 << 62
-        elif opcode == p.AND:
-            r[a] = r[b] & r[c]
         elif opcode == p.MOVE:
             r[a] = r[b]
         elif opcode == p.LOAD:
-            r[a] = words(r[b] + c)[0]
+            # The aligned word around a narrow integer is on the same page as it is.
+            word = words((r[b] + c) & -8)[0] >> 8 * ((r[b] + c) & 7)
+            r[a] = word if d == 8 else word & ((1 << 8 * d) - 1)
         elif opcode == p.RESERVE:
             if r[b] > r[c + 1]:
                 r[p.NEXT_ROW] = at - p.ROW
@@ -86,4 +86,5 @@ def run(frame: int, arrays: int, scratch: int) -> int:
             first, second = words(r[a]), words(r[b])
             first[0], second[0] = second[0], first[0]
         else:
+            r[p.NEXT_ROW] = 0
             return p.FINISHED

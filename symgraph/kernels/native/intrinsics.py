@@ -37,7 +37,13 @@ def _on_integers(count: int, emit: Callable[..., Any], result: Any = numba.int64
         return emit(builder, *values)
 
     typed = result(*[numba.int64] * count), generate
-    typers = [lambda _: typed, lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed, lambda _, a, b, c, d: typed]
+    typers = [
+        lambda _: typed,
+        lambda _, a: typed,
+        lambda _, a, b: typed,
+        lambda _, a, b, c: typed,
+        lambda _, a, b, c, d: typed,
+    ]
     return intrinsic(typers[count])
 
 
@@ -45,7 +51,9 @@ def pointer_to(dtype: str) -> Any:
     """An intrinsic that makes an address indexable."""
     element = numba.uint8 if dtype == "bool" else getattr(numba, dtype)
     kind = {"float32": ir.FloatType(), "float64": ir.DoubleType()}.get(dtype) or ir.IntType(element.bitwidth)
-    return _on_integers(1, lambda builder, address: builder.inttoptr(address, kind.as_pointer()), numba.types.CPointer(element))
+    return _on_integers(
+        1, lambda builder, address: builder.inttoptr(address, kind.as_pointer()), numba.types.CPointer(element)
+    )
 
 
 def _word(builder: Any, address: Any) -> Any:
@@ -92,13 +100,17 @@ def _get_float_mode(builder: Any) -> Any:
 def _set_float_mode(builder: Any, mode: Any) -> Any:
     if not IS_X86:
         return _named(builder, "llvm.aarch64.set.fpcr", ir.VoidType(), mode)
-    return _named(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), cgutils.alloca_once_value(builder, builder.trunc(mode, I32)))
+    return _named(
+        builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), cgutils.alloca_once_value(builder, builder.trunc(mode, I32))
+    )
 
 
 words = pointer_to("int64")
 atomic_load = _on_integers(1, lambda builder, address: builder.load_atomic(_word(builder, address), "seq_cst", 8))
 atomic_store = _on_integers(2, _atomic_store)
-atomic_add = _on_integers(2, lambda builder, address, n: builder.atomic_rmw("add", _word(builder, address), n, "seq_cst"))
+atomic_add = _on_integers(
+    2, lambda builder, address, n: builder.atomic_rmw("add", _word(builder, address), n, "seq_cst")
+)
 compare_and_swap = _on_integers(3, _compare_and_swap)
 call_kernel = _on_integers(4, _call)
 pause = _on_integers(0, _pause)

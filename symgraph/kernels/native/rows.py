@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ..emitter import itemsize
 from .intrinsics import memcpy, pointer_to, words
 
 Kernel = Callable[[int, int, int], int]
@@ -16,38 +17,39 @@ def iota(arguments: int, task: int, scratch: int) -> int:
     return 0
 
 
-def check_rows(arguments: int, task: int, scratch: int) -> int:
-    """Fail if an index is out of bounds. Arguments: the indices, their number, the number of rows."""
-    a = words(arguments)
-    indices, rows, bad = words(a[0]), a[2], False
-    for i in range(a[1]):
-        bad |= (indices[i] < -rows) | (indices[i] >= rows)
-    return bad
-
-
 def gather(element: str) -> Kernel:
-    """Arguments: indices, their number, rows of the source, source, result, elements in a row, their bytes, tasks."""
-    elements = pointer_to(element)
+    """Arguments: indices, their number; the source's rows, address and row stride; result, elements in a row, tasks."""
+    elements, size = pointer_to(element), itemsize(element)
 
     def kernel(arguments: int, task: int, scratch: int) -> int:
         a = words(arguments)
-        indices, count, rows, source, result, width, size, tasks = words(a[0]), a[1], a[2], a[3], a[4], a[5], a[6], a[7]
+        indices, count, rows, source, stride, result, width, tasks = (
+            words(a[0]),
+            a[1],
+            a[2],
+            a[3],
+            a[4],
+            a[5],
+            a[6],
+            a[7],
+        )
         for i in range(task * count // tasks, (task + 1) * count // tasks):
             row = indices[i] + (rows if indices[i] < 0 else 0)
             if row < 0 or row >= rows:
                 return 1
             if width == 1:
-                elements(result)[i] = elements(source)[row]
+                elements(result)[i] = elements(source + row * stride)[0]
             else:
-                memcpy(result + i * width * size, source + row * width * size, width * size)
+                memcpy(result + i * width * size, source + row * stride, width * size)
         return 0
 
     return kernel
 
 
 def scatter(dtype: str, add: bool) -> Kernel:
-    """Arguments: checked indices, their number, rows of the target, target, values, elements in a row, tasks.
+    """Arguments: indices, their number, rows of the target, target, values, elements in a row, tasks.
 
+    The indices have been checked, and are not negative.
     A task has its own rows of the target, so that repeated indices are applied in order.
     """
     elements: Any = pointer_to(dtype)
@@ -58,7 +60,7 @@ def scatter(dtype: str, add: bool) -> Kernel:
         indices, count, rows, target, values, width = words(a[0]), a[1], a[2], elements(a[3]), elements(a[4]), a[5]
         first, stop = task * rows // a[6], (task + 1) * rows // a[6]
         for i in range(count):
-            row = indices[i] + (rows if indices[i] < 0 else 0)
+            row = indices[i]
             if first <= row < stop:
                 for j in range(width):
                     old, new = target[row * width + j], values[i * width + j]

@@ -1,0 +1,127 @@
+"""Loops and choices as jumps in the table."""
+
+import functools
+from typing import Any
+
+from ..graph.nodes import Apply
+from ..graph.sizes import Shape, Size, equal
+from .fused import copy
+from .schedule import Schedule
+from .scope import Scope
+from .table import Label, Table
+from .views import View
+
+
+class _Elastic:
+    """Memory for a result whose shape is found inside a block, and that is read after it."""
+
+    def __init__(self, table: Table, rank: int, dtype: str) -> None:
+        self.table, self.dtype = table, dtype
+        self.buffer, self.lengths = table.buffer(rank), [table.new_register() for _ in range(rank)]
+
+    def reserve(self, shape: Shape) -> View:
+        for register, length in zip(self.lengths, shape):
+            self.table.move(register, length)
+        return self.table.reserve(self.buffer, shape, self.dtype)
+
+    def view(self) -> View:
+        return View.dense(self.table.address(self.buffer), tuple(map(self.table.leaf, self.lengths)), self.dtype)
+
+
+class _History:
+    """The rows that keep one output of a loop's step: all of its values if its stack is read, else one or two."""
+
+    def __init__(self, scope: Scope, node: Apply, body: Schedule, position: int) -> None:
+        step, k = node.op.step, body.kept[position]
+        self.table, self.body, self.reverse = scope.table, body, node.op.reverse
+        self.last, self.stack = node.outputs[k], node.outputs[len(step.outputs) + k]
+        self.steps, self.carried = scope.sizes.value(node.inputs[0]), int(k < len(step.carried))
+        self.variable = step.carried[k] if self.carried else step.outputs[k]
+        self.whole = scope.schedule.uses(self.stack)
+        self.rows = self.steps + self.carried if self.whole else 1 if position in body.in_place else 1 + self.carried
+        self.shape = self.rows, *body.analysis.shape(self.variable)
+        self.elastic = None
+        if not all(map(body.analysis.is_steady, self.shape)):
+            self.elastic = _Elastic(self.table, len(self.shape), self.last.dtype)
+        elif self.whole and step.until is None:
+            self.memory = scope.allocate(self.stack)
+        else:
+            self.memory = self.table.allocate(self.shape, self.last.dtype)
+        if self.carried:
+            copy(self.table, scope.view(node.op.split(node.inputs)[2][k]), self.after(0))
+
+    def _row(self, done: Size) -> Size:
+        if not self.whole:
+            return done % 2 if self.rows == 2 else 0
+        return self.steps - done if self.reverse else done + (self.carried - 1)
+
+    def after(self, done: Size) -> View:
+        """The value after so many steps."""
+        return self.memory.along(0, self._row(done))
+
+    def destination(self, done: Size) -> View:
+        if self.elastic:
+            for before, now in zip(self.elastic.view().shape, self.shape):
+                self.table.check(equal(done, 0) | equal(before, now))
+            self.memory = self.elastic.reserve(self.shape)
+        return self.after(done + 1)
+
+    def results(self, done: Size, stopped_early: bool) -> dict[Any, View]:
+        if self.elastic:
+            self.memory = self.elastic.view()
+        filled = self.memory.along(0, self._row(done) if self.reverse else 0, done + self.carried)
+        return {self.last: self.after(done), self.stack: filled if stopped_early else self.memory}
+
+
+def lower_loop(scope: Scope, node: Apply) -> None:
+    table, op, (body,) = scope.table, node.op, scope.schedule.inner[node]
+    until, steps, (_, sequences, _, invariants) = (
+        op.step.until,
+        scope.sizes.value(node.inputs[0]),
+        op.split(node.inputs),
+    )
+    histories = [_History(scope, node, body, position) for position in range(len(body.kept))]
+    inputs = {inside: scope.view(v) for inside, v in zip(op.invariants, invariants) if body.uses(inside)}
+    sequence_views = {inside: scope.view(v) for inside, v in zip(op.step.rows, sequences) if body.uses(inside)}
+    counter, top = table.new_register(), Label()
+    table.move(counter, 0)
+    table.note("for each step of a scan:")
+    with table.nested():
+        table.block.rows.append(top)
+        done = table.leaf(counter)
+        inputs.update(
+            (v, view.along(0, steps - 1 - done if op.reverse else done)) for v, view in sequence_views.items()
+        )
+        inputs.update((history.variable, history.after(done)) for history in histories if history.carried)
+        scope.run_inner(body, inputs, [functools.partial(history.destination, done) for history in histories])
+        again = (done + 1 < steps) * (1 if until is None else equal(body.analysis.value(until), 0))
+        table.register(again)
+        table.move(counter, done + 1)
+        table.jump(top, again)
+    for history in histories:
+        for output, view in history.results(steps if until is None else table.leaf(counter), until is not None).items():
+            if scope.schedule.uses(output):
+                scope.bind(output, view)
+
+
+def lower_choice(scope: Scope, node: Apply) -> None:
+    table, (condition, *outer) = scope.table, node.inputs
+    outputs = [v for v in node.outputs if scope.schedule.uses(v)]
+    elastic = {v: _Elastic(table, v.ndim, v.dtype) for v in outputs if v in scope.sizes.measured}
+    fixed = {v: scope.allocate(v) for v in outputs if v not in elastic}
+
+    def destination(output: Any, arm: Schedule, result: Any) -> View:
+        return fixed[output] if output in fixed else elastic[output].reserve(arm.analysis.shape(result))
+
+    for arm, skipped_at, title in zip(scope.schedule.inner[node], (0, 1), ("if a condition holds:", "otherwise:")):
+        inputs = {inside: scope.view(v) for inside, v in zip(node.op.placeholders, outer) if arm.uses(inside)}
+        table.nodes = [node]
+        table.note(title)
+        with table.nested(conditional=True):
+            table.jump(end := Label(), equal(scope.sizes.value(condition), skipped_at))
+            scope.run_inner(
+                arm, inputs, [functools.partial(destination, v, arm, r) for v, r in zip(outputs, arm.results)]
+            )
+            table.block.rows.append(end)
+    for v in outputs:
+        scope.bind(v, fixed[v] if v in fixed else elastic[v].view())

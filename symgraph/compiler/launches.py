@@ -1,0 +1,105 @@
+"""The primitives that have kernels of their own, outside fused loops, and the arguments that those take."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..graph.nodes import Apply
+from ..graph.sizes import Sizes, ceil_div, count, minimum
+from ..kernels import draws
+from ..kernels.emitter import itemsize
+from ..kernels.loader import kernel, native
+from ..ops import draw
+from ..ops.indexing import Gather, Scatter, SetSlice, spans
+from ..ops.shapes import Iota, Join
+from .fused import copy
+from .table import Table
+from .tiling import LOOP_GRAIN, task_count
+from .views import View
+
+
+class Site(NamedTuple):
+    """Where a node is being put in the table."""
+
+    table: Table
+    sizes: Sizes
+    node: Apply
+
+    def dense(self, view: View, shape: Any = None) -> View:
+        """The same elements in C order, broadcast to `shape`."""
+        if view.is_dense and (shape is None or [n == 1 for n in shape] == [n == 1 for n in view.shape]):
+            return view
+        target = self.table.allocate(shape or view.shape, view.dtype)
+        copy(self.table, view, target)
+        return target
+
+
+# Each takes a site, the op, the dense views of its results, the views of its array inputs, and its integer inputs.
+LAUNCHES: dict[type, Callable[..., None]] = {}
+
+
+def launches(*kinds: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    def register(launch: Callable[..., None]) -> Callable[..., None]:
+        LAUNCHES.update(dict.fromkeys(kinds, launch))
+        return launch
+
+    return register
+
+
+def has_kernel(node: Apply) -> bool:
+    return type(node.op) in LAUNCHES and all(v.dtype != "float16" for v in node.outputs)
+
+
+@launches(Iota)
+def _iota(site: Site, op: Iota, result: View, _: Any) -> None:
+    site.table.call(native("rows", "iota"), 1, [result.address, result.shape[0]], "count up")
+
+
+@launches(Join)
+def _join(site: Site, op: Join, result: View, *parts: View) -> None:
+    start = 0
+    for part in parts:
+        copy(site.table, part, result.along(op.axis, start, part.shape[op.axis]))
+        start = start + part.shape[op.axis]
+
+
+@launches(SetSlice)
+def _set_slice(site: Site, op: SetSlice, result: View, _: View, values: View, *positions: Any) -> None:
+    x, _, *variables = site.node.inputs
+    copy(site.table, values, result.part(spans(site.sizes, op.layout, x, variables)), op.add)
+
+
+@launches(Gather)
+def _gather(site: Site, op: Gather, result: View, x: View, rows: View) -> None:
+    if not x.along(0, 0).is_dense:
+        x = site.dense(x)
+    width, size = count(x.shape[1:]), itemsize(x.dtype)
+    tasks = task_count(count([rows.shape[0], width + 16, size]), 2 * LOOP_GRAIN)
+    arguments = [
+        site.dense(rows).address,
+        rows.shape[0],
+        x.shape[0],
+        x.address,
+        x.strides[0],
+        result.address,
+        width,
+        tasks,
+    ]
+    site.table.call(native("rows", "gather", f"uint{8 * size}"), tasks, arguments, "gather rows")
+
+
+@launches(Scatter)
+def _scatter(site: Site, op: Scatter, result: View, _: View, values: View, rows: View) -> None:
+    shape, width = (rows.shape[0], *result.shape[1:]), count(result.shape[1:])
+    tasks = task_count(count([*shape, 4]), LOOP_GRAIN, minimum(ceil_div(width, 32), 8))
+    values, rows = site.dense(values, shape), site.dense(rows)
+    arguments = [rows.address, shape[0], result.shape[0], result.address, values.address, width, tasks]
+    site.table.call(native("rows", "scatter", result.dtype, op.add), tasks, arguments, "scatter rows")
+
+
+@launches(draw.Draw)
+def _draw(site: Site, op: draw.Draw, new_state: View, samples: View, state: View, n: Any) -> None:
+    streams, granule = state.shape[1], 64
+    tasks = minimum(task_count(count([n, 24]), LOOP_GRAIN, 8), ceil_div(streams, granule))
+    arguments = [streams, tasks, granule, site.dense(state).address, new_state.address, samples.address, n]
+    address = kernel(draws.mrg_uniform, op.dtype, draw.SCALE[op.dtype], draw.M1, draw.M2)
+    site.table.call(address, tasks, arguments, "draw uniform samples")

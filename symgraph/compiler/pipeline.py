@@ -1,0 +1,61 @@
+"""The rewrites that make a stabilised graph faster, in the order that they apply."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..graph.interpreter import internal_graphs
+from ..graph.nodes import Apply
+from ..graph.order import postorder
+from ..graph.rewrite import Rewriter, Rules
+from ..ops.control import Loop, Step
+from ..ops.shapes import Dim
+from .choices import Choice, close_branches
+from .contractions import COMBINE, CONTRACT
+from .loop_rules import LAST_ROWS, hoisted
+from .patches import BOUNDS, PATCH
+from .simplify import SIMPLIFY, SPECULATE
+
+
+def optimised(results: Sequence[Any], speculate: bool, checks: Sequence[Any] = ()) -> tuple[list[Any], list[Any]]:
+    """The results, and integer scalars that carry the checks of the nodes that were removed."""
+    inner = Rules()
+    inner.on(Loop, Choice)(lambda node, rewriter: _with_inner_graphs_optimised(node, rewriter, speculate))
+    local = Rules(SIMPLIFY, LAST_ROWS, *[SPECULATE] * speculate)
+    with internal_graphs():
+        roots = close_branches([*results, *checks])
+        for rules in (Rules(local, inner), Rules(local, COMBINE), Rules(local, CONTRACT, COMBINE, PATCH), BOUNDS):
+            roots = _rewritten(roots, rules)
+    return roots[: len(results)], list(dict.fromkeys(roots[len(results) :]))
+
+
+def _rewritten(roots: list[Any], rules: Rules) -> list[Any]:
+    def operands(v: Any) -> list[Any]:
+        return v.owner.inputs if v.owner and not isinstance(v.owner.op, Dim) else []
+
+    readers = Counter([*roots, *(x for v in postorder(roots, operands) for x in set(operands(v)))])
+    rewriter = Rewriter(rules)
+    rewriter.reused = {v for v, count in readers.items() if count > 1}
+    found = rewriter(roots)
+    while rewriter.requirements:
+        checks, rewriter.requirements = rewriter.requirements, []
+        found += rewriter(checks)
+    return found
+
+
+def _with_inner_graphs_optimised(node: Apply, rewriter: Rewriter, speculate: bool) -> list[Any] | None:
+    def improved(step: Step) -> Step:
+        results, checks = optimised(
+            step.roots[: len(step.roots) - len(step.requirements)], speculate, step.requirements
+        )
+        return step.with_roots(results + checks)
+
+    if node.op in rewriter.interned:
+        return None
+    if isinstance(node.op, Choice):
+        outputs = replace(node.op, arms=[improved(arm) for arm in node.op.arms])(*node.inputs, return_list=True)
+    else:
+        outputs = hoisted(node, improved)
+    rewriter.interned[outputs[0].owner.op] = None
+    return outputs

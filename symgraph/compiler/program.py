@@ -1,0 +1,172 @@
+"""A function's finished table, and the frames that hold the state of its calls."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..graph.sizes import Shape, equal
+from ..kernels import protocol as p
+from ..kernels import services, team
+from ..kernels.emitter import itemsize
+from ..kernels.loader import kernel
+from .analysis import Analysis
+from .lowering import Lowering
+from .schedule import Schedule
+from .stabilise import Computation
+from .table import Table
+from .views import View
+
+
+class StridedShared(Exception):
+    """A shared variable's array is not in C order. Copying it in every call could cost far more than the call."""
+
+
+class Program:
+    """A call passes a list of arrays: the arguments, the shared values, then an empty one for each `fresh` result.
+
+    The arrays at the positions in `strided` may have any strides.
+    """
+
+    def __init__(
+        self, computation: Computation, checks: Sequence[Any], strided: Collection[int], profile: bool
+    ) -> None:
+        self.computation, self.strided = computation, strided
+        self.table = table = Table(profile)
+        self.given = given = computation.inputs + computation.shared
+        results, outputs = computation.results, len(computation.outputs)
+        self.layouts = [[table.new_register() for _ in range(1 + 2 * v.ndim)] for v in given]
+        views = {v: self._given_view(position) for position, v in enumerate(given)}
+        places = {v: position for position, v in enumerate(given)}
+        replaced = {k: v for k, v in enumerate(computation.updated, outputs) if places[v] not in strided}
+        analysis = Analysis([*results, *checks], {v: view.shape for v, view in views.items()})
+        schedule = Schedule(analysis, results, checks, replaced, atomic=True)
+        self.written = {places[replaced[k]] for k in schedule.in_place}
+        self.fresh = [k for k in range(len(results)) if k not in schedule.in_place]
+        slots = {k: places[replaced[k]] for k in schedule.in_place} | {
+            k: i for i, k in enumerate(self.fresh, len(given))
+        }
+
+        self.items = table.load(table.arrays, p.LIST_ITEMS)
+        self._admit()
+        destinations = [
+            functools.partial(self._fresh_view, slots[k], analysis.shape(v), v.dtype) for k, v in enumerate(results)
+        ]
+        lowering = Lowering(table, schedule, views, destinations)
+        table.start()
+        lowering.run(schedule.first_phase)
+        table.deferred = []
+        lowering.run(schedule.second_phase)
+        for k, variable in enumerate(computation.updated, outputs):
+            stored = table.load(id(variable.container.storage), p.LIST_ITEMS)
+            table.deferred.append([p.SWAP, table.register(stored), table.register(self.items + 8 * slots[k])])
+        self.rows = np.array(table.finish(), "int64")
+        self.registers = np.array(table.registers, "int64")
+        self.frames: list[Frame] = []  # Those that no call is using.
+
+    def _given_view(self, position: int) -> View:
+        variable, (address, *layout) = self.given[position], map(self.table.leaf, self.layouts[position])
+        shape = tuple(1 if unit else n for unit, n in zip(variable.broadcastable, layout))
+        if position in self.strided:
+            return View.of(address, shape, layout[variable.ndim :], variable.dtype)
+        return View.dense(address, shape, variable.dtype)
+
+    def _admit(self) -> None:
+        table, first = self.table, len(self.table.registers)
+        for position, v in enumerate(self.given):
+            flags = p.ALIGNED | p.CONTIGUOUS * (position not in self.strided) | p.WRITEABLE * (position in self.written)
+            table.registers += [
+                v.ndim,
+                services.dtype_word(v.dtype),
+                itemsize(v.dtype),
+                flags,
+                self.layouts[position][0],
+                0,
+                0,
+            ]
+        verdict = table.leaf()
+        arguments = [
+            self.items,
+            len(self.given),
+            table.frame + 8 * first,
+            table.frame,
+            id(np.ndarray),
+            table.address_of(verdict),
+        ]
+        table.call(kernel(services.admit_arrays), 1, arguments, None)
+        table.ask(self._repair, unless=verdict)
+
+    def _repair(self, frame: Frame, arrays: list[Any]) -> None:
+        """Replace the arrays that were not admitted by ones that will be, and start again."""
+        for position, variable in enumerate(self.given):
+            array = np.require(variable.type.filter(arrays[position]), requirements="AE").view(variable.dtype)
+            if not array.flags.c_contiguous and position not in self.strided:
+                if position >= len(self.computation.inputs) and position not in self.written:
+                    raise StridedShared(position)
+                array = array.copy()
+            arrays[position] = arrays[position] if _is_same(array, arrays[position]) else array
+        for position in self.written:
+            array = arrays[position]
+            others = (other for k, other in enumerate(arrays[: len(self.given)]) if k != position)
+            if not array.flags.writeable or any(np.may_share_memory(array, other) for other in others):
+                arrays[position] = array.copy()
+        frame.words[p.NEXT_ROW] = 0
+
+    def _fresh_view(self, slot: int, shape: Shape, dtype: str) -> View:
+        """A result's array is made before the call, with the shape that it last had, and again if that is wrong."""
+        table = self.table
+        registers = [table.register(n) for n in shape]
+
+        def remake(frame: Frame, arrays: list[Any]) -> None:
+            arrays[slot] = _allocated(tuple(frame.words[register] for register in registers), dtype)
+            frame.shapes[slot - len(self.given)] = arrays[slot].shape
+
+        if shape:
+            lengths = table.load(table.load(self.items, 8 * slot), p.ARRAY_SHAPE)
+            table.ask(
+                remake, unless=equal(sum(equal(table.load(lengths, 8 * k), n) for k, n in enumerate(shape)), len(shape))
+            )
+        return View.dense(table.load(table.load(self.items, 8 * slot), p.ARRAY_DATA), shape, dtype)
+
+
+def _is_same(plain: np.ndarray, original: Any) -> bool:
+    return (
+        type(original) is np.ndarray
+        and plain.dtype.num == original.dtype.num
+        and plain.__array_interface__ == original.__array_interface__
+    )
+
+
+def _allocated(shape: Shape, dtype: str) -> np.ndarray:
+    try:
+        return np.empty(shape, dtype)
+    except ValueError:
+        raise MemoryError(f"An array of shape {shape} is larger than any memory.") from None
+
+
+class Frame:
+    """The registers and temporaries of one call at a time."""
+
+    def __init__(self, program: Program) -> None:
+        self.registers = program.registers.copy()
+        self.words: Any = memoryview(self.registers)
+        self.address = self.registers.ctypes.data
+        self.arguments = (ctypes.c_int64 * (program.table.most_arguments + 2))()
+        self.words[p.TABLE], self.words[p.FRAME] = program.rows.ctypes.data, self.address
+        self.words[p.TEAM], self.words[p.ARGUMENTS] = team.team_address(), ctypes.addressof(self.arguments)
+        results = [program.computation.results[k] for k in program.fresh]
+        self.shapes, self.dtypes = [(0,) * v.ndim for v in results], [np.dtype(v.dtype) for v in results]
+        self.slots: dict[int, np.ndarray] = {}
+        self.held: list[Any] = []  # The results of the last op that ran in Python.
+        self.outgrown: list[Any] = []  # Rows that have yet to run may hold addresses in these, until the call ends.
+
+    def grow(self, slot: int, size_register: int) -> None:
+        # Growing by at least a quarter bounds the waste when a loop needs a little more in every step.
+        size = max(self.words[size_register], self.words[slot + 1] * 5 // 4)
+        self.outgrown.append(self.slots.get(slot))
+        self.slots[slot], self.words[slot] = team.aligned(size)
+        self.words[slot + 1] = size

@@ -1,0 +1,79 @@
+"""Cut a kernel's work into tasks. The cuts follow from shapes alone, so results do not depend on the threads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..graph.sizes import Shape, Size, ceil_div, clamp, count, equal, maximum, minimum, round_up, select
+from ..kernels import matmul
+from ..kernels.emitter import itemsize
+from ..kernels.loops import Accumulate, FusedLoop
+from ..kernels.target import TARGET
+from .views import View
+
+LOOP_GRAIN = 100_000  # The least work that is worth a task, in the units of `FusedLoop.cost`.
+PRODUCT_GRAIN = 120_000  # The same, in multiply-adds.
+MAX_TASKS = 32
+COLUMNS = 64  # Rows are cut at multiples of this, and so are the blocks of a loop that reads across its rows.
+
+
+class Cut(NamedTuple):
+    length: Size
+    pieces: Size  # At most one for each granule, so none if the length is 0.
+    granule: Size
+
+
+def task_count(work: Size, grain: int, most: int = MAX_TASKS) -> Size:
+    """1, or an even number, which two threads share equally."""
+    return clamp(work // (2 * grain) * 2, 1, most)
+
+
+def cut_loop(shape: Shape, loop: FusedLoop) -> list[Cut]:
+    wanted = task_count(count([*shape, loop.cost]), LOOP_GRAIN)
+    strided = any(getattr(item, "access", None) == "strided" for item in (*loop.values, *loop.results))
+    cuts = []
+    for axis, length in enumerate(shape):
+        last = axis == len(shape) - 1
+        granule = COLUMNS if last else 1
+        most = ceil_div(length, granule)
+        # Each piece of a reduced axis leaves a whole partial result, so those pieces must not be thin.
+        if any(isinstance(r, Accumulate) and r.axes[axis] and not r.axes[-1] for r in loop.results):
+            most = minimum(most, maximum(length // 128 * 2, 1))
+        pieces = most if last and strided and axis else minimum(wanted, most)
+        cuts.append(Cut(length, pieces, granule))
+        wanted = wanted if last else maximum(wanted // pieces, 1)
+    return cuts
+
+
+def cut_product(shape: Shape, factors: Sequence[View]) -> tuple[Size, Size, list[Cut]]:
+    """Whether to compute each block transposed, the bytes in a row of a block, and the cuts of the three axes."""
+    (layers, height, width), (a, b, *_) = shape, factors
+    size, lanes = itemsize(a.dtype), TARGET.lanes(a.dtype)
+    inner, panel = sum(factor.shape[2] for factor in factors[::2]), matmul.VECTORS * lanes
+
+    def cost(rows: Size, columns: Size, step: Size) -> Size:
+        """Multiply-adds, with those of idle lanes, and as many as it takes to pack the right factor."""
+        return inner * maximum(round_up(columns, lanes), 2 * lanes) * (rows + select(equal(step, size), 2, 8))
+
+    turned = cost(width, height, a.strides[1]) + 12 * height * width < cost(height, width, b.strides[2])
+    rows, columns = select(turned, width, height), select(turned, height, width)
+    wanted = ceil_div(task_count(count([layers, rows + 4, columns, inner + 8]), PRODUCT_GRAIN, 8), layers)
+    # With a short inner axis most of the time goes on the block itself, which should then stay in the nearest caches.
+    tallest = clamp(round_up(inner // 2, 24), 24, matmul.MAX_ROWS)
+    panels, tiles = ceil_div(columns, panel), ceil_div(rows, matmul.ROWS)
+    down = ceil_div(rows, tallest)
+    across = minimum(
+        maximum(ceil_div(columns, matmul.MAX_COLUMNS), minimum(ceil_div(wanted, down), panels // 8 * 2)), panels
+    )
+    down = maximum(down, minimum(ceil_div(wanted, across), maximum(tiles // 4 * 2, 1)))
+    uneven = (down * across * layers) % 2 * (wanted > 1)
+    by_rows = (panels < 4 * across) | (down > across)
+    down, across = minimum(down + uneven * by_rows, tiles), minimum(across + uneven * (1 - by_rows), panels)
+    row_cut, column_cut = Cut(rows, down, matmul.ROWS), Cut(columns, across, panel)
+    first, second = (Cut(*map(select, [turned] * 3, x, y)) for x, y in ((column_cut, row_cut), (row_cut, column_cut)))
+    widest = ceil_div(ceil_div(width, second.granule), second.pieces) * second.granule
+    return turned, padded_row(widest * size), [Cut(layers, layers, 1), first, second]
+
+
+def padded_row(size: Size) -> Size:
+    """An odd number of cache lines, so that a block's rows do not compete for cache sets."""
+    return ceil_div(size, 64) // 2 * 128 + 64

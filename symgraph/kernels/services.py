@@ -1,0 +1,94 @@
+"""Small kernels that serve a call rather than its graph."""
+
+import ctypes
+import time
+
+import numpy as np
+
+from . import protocol as p
+from .emitter import Cell, Code, V, module
+
+SPECIFICATION_WORDS = (
+    7  # Rank, dtype word, item size, flags needed, first register; then last call's first and end byte.
+)
+
+
+def admit_arrays() -> str:
+    """Copy each array's address, shape and strides to its registers, and see that kernels can use it as it is.
+
+    It must be a plain array of the right rank, dtype and flags, and one that will be written must overlap no other.
+    Arguments: the items of the call's list, how many to admit, their specifications, the frame, NumPy's array type,
+    and where to write whether all is well.
+    """
+    code = Code()
+    items, count, specifications = code.argument("pointer"), code.argument(), code.argument("pointer")
+    frame, array_type, verdict = code.argument("pointer"), code.argument(), code.argument("pointer")
+    good = Cell(code, code.constant(True, "bool"))
+
+    def specification(i: V) -> tuple[V, list[V]]:
+        at = specifications + i * (8 * SPECIFICATION_WORDS)
+        return at, [code.load(at + 8 * k, "int64") for k in range(SPECIFICATION_WORDS)]
+
+    with code.loop(0, count) as i:
+        array, (at, (rank, dtype, size, flags, first, old_start, old_end)) = (
+            code.load(items + i * 8, "pointer"),
+            specification(i),
+        )
+        is_array = code.load(array + p.OBJECT_TYPE, "int64") == array_type
+        fits = Cell(code, is_array)
+        with code.when(is_array):
+            found = code.load(code.load(array + p.ARRAY_DTYPE, "pointer") + p.DTYPE_WORD, "int64")
+            has_flags = (code.load(array + p.ARRAY_FLAGS, "int32").cast("int64") & flags) == flags
+            fits.set((code.load(array + p.ARRAY_RANK, "int32").cast("int64") == rank) & (found == dtype) & has_flags)
+        good.set(good.get() & fits.get())
+        with code.when(fits.get()):
+            start, end = _copy_layout(code, array, frame + first * 8, rank, size)
+            code.store(at + 8 * (SPECIFICATION_WORDS - 2), start)
+            code.store(at + 8 * (SPECIFICATION_WORDS - 1), end)
+            # Most arrays are where they were in the last call. One that has moved marks itself by negating its size.
+            code.store(at + 16, code.select((start == old_start) & (end == old_end), size, -abs(size)))
+    with code.when(good.get()), code.loop(0, count) as i:
+        at, (_, _, size, flags, _, start, end) = specification(i)
+        with code.when((size < 0) & (start < end)):
+            apart = Cell(code, code.constant(True, "bool"))
+            with code.loop(0, count) as j:
+                _, (_, _, _, other_flags, _, other_start, other_end) = specification(j)
+                written = ((flags | other_flags) & p.WRITEABLE) != 0
+                apart.set(apart.get() & ~(written & (i != j) & (start < other_end) & (other_start < end)))
+            code.store(at + 16, code.select(apart.get(), -size, size))
+            good.set(good.get() & apart.get())
+    code.store(verdict, good.get().cast("int64"))
+    return module(code)
+
+
+def _copy_layout(code: Code, array: V, registers: V, rank: V, size: V) -> tuple[V, V]:
+    """Returns the array's first byte and its end, which are both 0 if it is empty."""
+    data = code.load(array + p.ARRAY_DATA, "int64")
+    code.store(registers, data)
+    start, end, filled = Cell(code, data), Cell(code, data + abs(size)), Cell(code, code.constant(True, "bool"))
+    with code.loop(0, rank) as axis:
+        length, stride = (
+            code.load(code.load(array + at, "pointer") + axis * 8, "int64") for at in (p.ARRAY_SHAPE, p.ARRAY_STRIDES)
+        )
+        code.store(registers + (1 + axis) * 8, length)
+        code.store(registers + (1 + rank + axis) * 8, stride)
+        start.set(start.get() + code.minimum((length - 1) * stride, 0))
+        end.set(end.get() + code.maximum((length - 1) * stride, 0))
+        filled.set(filled.get() & (length > 0))
+    return code.select(filled.get(), start.get(), 0), code.select(filled.get(), end.get(), 0)
+
+
+def dtype_word(dtype: str) -> int:
+    """The word of a dtype object that holds its kind, byte order and number."""
+    return ctypes.c_int64.from_address(id(np.dtype(dtype)) + p.DTYPE_WORD).value
+
+
+def stopwatch() -> str:
+    """Add the nanoseconds since the last lap to a total. Arguments: the addresses of that lap's time and the total."""
+    code = Code()
+    lap, total, reading = code.argument("pointer"), code.argument("pointer"), code.parameters[2]
+    code.call("clock_gettime", [time.CLOCK_MONOTONIC, reading])
+    now = code.load(reading, "int64") * 1_000_000_000 + code.load(reading + 8, "int64")
+    code.store(total, code.load(total, "int64") + now - code.load(lap, "int64"))
+    code.store(lap, now)
+    return module(code)
