@@ -1,5 +1,6 @@
 """`scan`: trace a step function once, and close it into a loop."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,8 @@ from ..ops.residuals import with_residuals
 from ..ops.shapes import as_tensor, known_value, pad
 from .arguments import Recurrence, Tap, as_list, number_of_steps, recurrence, tapped_sequences
 from .returns import OrderedUpdates, get_updates_and_outputs
+
+WATCHING_MODES = ("DebugMode", "DEBUG_MODE", "MonitorMode", "NanGuardMode")
 
 
 def scan(
@@ -41,6 +44,8 @@ def scan(
     `outputs_info`, then `non_sequences`. A dict with `taps` asks for other rows or steps than the current and the last.
     The loop is part of the function around it, so `mode`, `name`, `profile` and `allow_gc` change nothing.
     """
+    if (mode if isinstance(mode, str) else type(mode).__name__) in WATCHING_MODES:
+        warnings.warn("scan ignores its mode: give it to `function`, and it watches the steps too.", stacklevel=2)
     views = tapped_sequences(sequences, go_backwards)
     steps = number_of_steps(n_steps, views)
     recurrences = [recurrence(entry) for entry in as_list(outputs_info)]

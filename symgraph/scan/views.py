@@ -23,7 +23,7 @@ def map(
     name: str | None = None,
 ) -> Result:
     """`fn` of each row of `sequences`."""
-    return scan(fn, sequences, None, non_sequences, truncate_gradient=truncate_gradient, go_backwards=go_backwards)
+    return scan(fn, sequences, None, non_sequences, None, truncate_gradient, go_backwards, mode)
 
 
 def reduce(
@@ -36,7 +36,7 @@ def reduce(
     name: str | None = None,
 ) -> Result:
     """The outputs of a scan's last step."""
-    results, updates = scan(fn, sequences, outputs_info, non_sequences, go_backwards=go_backwards)
+    results, updates = scan(fn, sequences, outputs_info, non_sequences, go_backwards=go_backwards, mode=mode)
     return [y[-1] for y in results] if isinstance(results, list) else results[-1], updates
 
 
@@ -49,7 +49,7 @@ def foldl(
     name: str | None = None,
 ) -> Result:
     """`reduce` from the first row to the last."""
-    return reduce(fn, sequences, outputs_info, non_sequences)
+    return reduce(fn, sequences, outputs_info, non_sequences, mode=mode)
 
 
 def foldr(
@@ -61,7 +61,7 @@ def foldr(
     name: str | None = None,
 ) -> Result:
     """`reduce` from the last row to the first."""
-    return reduce(fn, sequences, outputs_info, non_sequences, go_backwards=True)
+    return reduce(fn, sequences, outputs_info, non_sequences, go_backwards=True, mode=mode)
 
 
 def scan_checkpoints(

@@ -95,6 +95,11 @@ def test_strict_needs_shared_variables_listed():
     assert scan(lambda a, w: a * w, x, non_sequences=w, strict=True)[0].eval({x: [3]}) == [6]
 
 
+def test_a_watching_mode_belongs_to_the_function():
+    with pytest.warns(UserWarning, match="give it to `function`"):
+        scan(T.log, x, mode=symgraph.NanGuardMode())
+
+
 def test_shorthands():
     results = [
         symgraph.map(lambda a: a * 2, x, go_backwards=True)[0],
