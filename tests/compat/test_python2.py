@@ -63,6 +63,12 @@ def test_what_cannot_be_translated_is_refused_with_its_line(source):
     assert (caught.value.filename, caught.value.lineno) == ("old.py", source.count("\n"))
 
 
+def test_numpys_warnings_name_the_users_line():
+    with pytest.warns(RuntimeWarning) as caught:
+        run("import numpy as np\nx = np.array([0, np.inf])\nx / x\nx - x")
+    assert [(warning.filename, warning.lineno) for warning in caught] == [("old.py", 3), ("old.py", 4)]
+
+
 def test_exec_that_would_silently_set_nothing_is_refused():
     with pytest.raises(NotImplementedError, match="old.py:3.*'rate'"):
         run("def f():\n    rate = 1\n    exec 'rate = 2'\n    return rate\nf()")

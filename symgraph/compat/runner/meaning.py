@@ -24,11 +24,12 @@ class Python2(ast.NodeTransformer):
         self.generic_visit(node)
         operands = node.left, node.right
         if isinstance(node.op, ast.Div) and not self.true_division:
-            return _call("divide", node, *operands)
+            return _call("call", node, ast.Starred(_call("division", node, *operands), ast.Load()))
         if isinstance(node.op, ast.Mod) and isinstance(node.left, ast.Constant) and isinstance(node.left.value, str):
             return _call("interpolate", node, *operands)
         if type(node.op) in ARITHMETIC and not any(isinstance(operand, ast.Constant) for operand in operands):
-            return _call(ARITHMETIC[type(node.op)], node, *operands)
+            adjusted = ast.Starred(_call("keeping_precision", node, *operands), ast.Load())
+            return _call(ARITHMETIC[type(node.op)], node, adjusted)
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:

@@ -14,17 +14,13 @@ TAKE_SIZES = {
 }
 
 
-def keeping_precision(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+def keeping_precision(left: Any, right: Any) -> tuple[Any, Any]:
     """float32 weights times `np.sqrt(2)` stayed float32: a NumPy scalar counted as a plain number."""
-
-    def operate(left: Any, right: Any) -> Any:
-        if type(left) is np.ndarray and left.ndim and left.dtype.kind == "f":
-            right = _plain(right)
-        elif type(right) is np.ndarray and right.ndim and right.dtype.kind == "f":
-            left = _plain(left)
-        return operation(left, right)
-
-    return operate
+    if type(left) is np.ndarray and left.ndim and left.dtype.kind == "f":
+        return left, _plain(right)
+    if type(right) is np.ndarray and right.ndim and right.dtype.kind == "f":
+        return _plain(left), right
+    return left, right
 
 
 def _plain(value: Any) -> Any:

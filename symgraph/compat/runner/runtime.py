@@ -5,6 +5,7 @@ import pickle
 import random
 from collections.abc import Callable, ItemsView, KeysView, Mapping, ValuesView
 from functools import cmp_to_key, partial, total_ordering
+from operator import add, call, mul, pow, sub, truediv
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,18 @@ from ...graph.nodes import Variable
 from . import cpickle, files, old_numpy
 from .old_numpy import indexable, interpolate, keeping_precision
 
-__all__ = ["indexable", "interpolate"]
+__all__ = ["add", "call", "indexable", "interpolate", "keeping_precision", "mul", "pow", "sub", "truediv"]
 
-add, sub, mul = map(keeping_precision, (operator.add, operator.sub, operator.mul))
-truediv, pow = map(keeping_precision, (operator.truediv, operator.pow))
+
+def division(left: Any, right: Any) -> tuple[Any, Any, Any]:
+    """The operator and its operands. The user's own frame applies it, so that NumPy's warnings name their line."""
+    if _is_integer(left) and _is_integer(right):
+        return operator.floordiv, left, right
+    return truediv, *keeping_precision(left, right)
 
 
 def divide(left: Any, right: Any) -> Any:
-    return left // right if _is_integer(left) and _is_integer(right) else truediv(left, right)
+    return call(*division(left, right))
 
 
 def divide_in_place(left: Any, right: Any) -> Any:
