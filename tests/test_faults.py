@@ -139,6 +139,7 @@ def test_a_label_out_of_range():
 
 def test_one_function_from_many_threads():
     f = theano.function([a], T.dot(a, a).sum())
+    n = 100 if theano.config.mode == "FAST_RUN" else 10  # Large enough for the kernels' threads, but not for BLAS's.
     with ThreadPoolExecutor(4) as pool:
-        found = list(pool.map(lambda k: f(np.full((100, 100), float(k))), range(200)))
-    assert_values(found, [1e6 * k * k for k in range(200)])
+        found = list(pool.map(lambda k: f(np.full((n, n), float(k))), range(200)))
+    assert_values(found, [n**3 * k * k for k in range(200)])
