@@ -78,9 +78,9 @@ class Settings:
 
 
 def _checked(name: str, value: Any) -> Any:
-    if name not in CHOICES:
+    choices = CHOICES.get(name) or ((False, True) if isinstance(INERT.get(name), bool) else ())
+    if not choices:
         return value
-    choices = CHOICES[name]
     if isinstance(choices[0], bool):
         value = configparser.ConfigParser.BOOLEAN_STATES.get(str(value).lower(), value)
     if value not in choices:

@@ -14,7 +14,7 @@ __all__ = ["NOT_OPS", "ROWS"]
 
 # Public functions that compute nothing. They have tests of their own.
 NOT_OPS = ["complex", "constant", "extract_constant", "get_scalar_constant_value", "get_vector_length", "tensor"]
-NOT_OPS += ["grad", "hessian", "jacobian", "Lop", "Rop", "verify_grad"]
+NOT_OPS += ["is_flat", "grad", "hessian", "jacobian", "Lop", "Rop", "verify_grad"]
 
 VECTOR, MATRIX, CUBE = floats("a"), floats("ab"), floats("abc")
 POSITIVE, UNIT, SQUARE = floats("ab", 0.3, 3), floats("ab", -0.9, 0.9), floats("aa")

@@ -12,7 +12,7 @@ from ..graph.nodes import Constant, Variable
 from ..graph.order import postorder
 from ..graph.shared import SharedVariable
 from ..graph.tensors import TensorVariable
-from ..graph.traversal import ancestors, pairs, replacements
+from ..graph.traversal import ancestors, pairs, replacements, substitute
 from ..ops.shapes import as_tensor
 
 
@@ -26,6 +26,8 @@ def assemble(
     strict: bool = True,
 ) -> Computation:
     _check_inputs(inputs)
+    if not isinstance(no_default_updates, (bool, list, tuple)):
+        raise TypeError(f"no_default_updates must be True, False or a list of variables, not {no_default_updates!r}.")
     given = replacements(givens, strict, "givens")
     if replaced := [v for v in inputs if v in given]:
         raise RuntimeError(
@@ -35,6 +37,7 @@ def assemble(
 
     # Inputs become new variables, which cuts off whatever computed them.
     twins = {v: v.clone() for v in inputs}
+    twins.update(_untangle(given))
 
     def parents(v: Any) -> list[Any]:
         return [] if v in twins else [given[v]] if v in given else v.owner.inputs if v.owner else []
@@ -49,9 +52,12 @@ def assemble(
     _check_all_used(inputs, set(reached), on_unused_input or config.on_unused_input)
 
     roots = [*outputs, *new_values.values()]
+    done: set[Any] = set()
     for v in postorder(roots, parents):
+        if not done.issuperset(parents(v)):
+            raise ValueError(f"These givens replace each other in a circle: {', '.join(map(str, given))}.")
+        done.add(v)
         if v in given:
-            # A replacement may be built on the variable that it replaces, which there stands for itself.
             twins[v] = twins.get(given[v], given[v])
         elif v.owner and v not in twins:
             node = v.owner.clone_with_new_inputs([twins.get(x, x) for x in v.owner.inputs], strict)
@@ -65,7 +71,32 @@ def assemble(
     leaves = [v for v in ancestors(computation.results) if v.owner is None and not isinstance(v, Constant)]
     computation.shared.extend(dict.fromkeys([*(v for v in leaves if isinstance(v, SharedVariable)), *new_values]))
     _check_none_missing(computation, leaves)
+    if config.warn_float64 != "ignore":
+        _report_float64(computation.results)
     return computation
+
+
+def _untangle(given: dict[Any, Any]) -> dict[Any, Any]:
+    """A replacement may be built on the variable that it replaces: put a stand-in for the original there.
+
+    A computed variable's stand-in is a copy of its node. What the other stand-ins stand for is returned.
+    """
+    originals = {}
+    for old in set(ancestors(given.values())).intersection(given):
+        stand_in = old.owner.clone_with_new_inputs(old.owner.inputs).outputs[old.index] if old.owner else old.clone()
+        (given[old],) = substitute([given[old]], {old: stand_in})
+        if old.owner is None:
+            originals[stand_in] = old
+    return originals
+
+
+def _report_float64(results: Sequence[Any]) -> None:
+    for result in results:
+        if getattr(result, "dtype", None) == "float64":
+            message = f"warn_float64 is set, and a function has a float64 result. {_entry_of_dtype(result)}"
+            if config.warn_float64 != "warn":
+                raise TypeError(message)
+            warnings.warn(message, stacklevel=4)
 
 
 def _fires(variable: Any, no_default_updates: Any) -> bool:
@@ -92,7 +123,7 @@ def _check_all_used(inputs: Sequence[Any], reached: set[Any], policy: str) -> No
         raise ValueError(f"on_unused_input must be 'raise', 'warn' or 'ignore', not {policy!r}.")
     for position, v in enumerate(inputs):
         if v not in reached and policy != "ignore":
-            message = f"Input {position} ({v}) is not needed to compute the outputs. Allow that with on_unused_input='ignore'."
+            message = f"Input {position} ({v}) is not needed for the outputs. Allow that with on_unused_input='ignore'."
             if policy == "raise":
                 raise UnusedInputError(message)
             warnings.warn(message, stacklevel=4)

@@ -26,6 +26,13 @@ class Type:
         """Return `value` as a member of this type, or raise TypeError."""
         return value
 
+    def is_valid_value(self, value: Any) -> bool:
+        try:
+            self.filter(value, strict=True)
+        except (TypeError, ValueError):
+            return False
+        return True
+
     def filter_variable(self, other: Any, allow_convert: bool = True) -> Any:
         """Return `other` as a variable of exactly this type, or raise TypeError."""
         if not isinstance(other, Variable):
@@ -82,40 +89,48 @@ class Variable:
         return evaluate(self, inputs_to_values or {})
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_ancestors": _Pickling.ancestors_first(self), **self.__dict__}
+        state = {key: value for key, value in self.__dict__.items() if key != "_evaluators"}
+        if self.owner is None:
+            return state
+        pickling = _Pickling.current() or _Pickling()
+        return {"_ancestors": (pickling, _Ancestors(self, pickling)), **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({key: value for key, value in state.items() if key != "_ancestors"})
 
 
 class _Pickling:
-    """Lists a variable's ancestors ahead of it, oldest first, so that pickle and deepcopy never go deep.
+    """The nodes that a pickler, or deepcopy, has come to so far. Its memo keeps this object alive.
 
-    The pickler's memo keeps an instance alive, so it remembers what was listed for just as long as the memo does.
-    It only decides an order: a stale or missing one cannot change what is stored.
+    This only decides an order: a stale or missing one cannot change what is stored.
     """
 
-    _current = threading.local()
+    _latest = threading.local()
 
     def __init__(self) -> None:
-        self.listed: set[Apply] = set()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, ()
+        self.reached: set[Apply] = set()
+        self._latest.reference = weakref.ref(self)
 
     @classmethod
-    def ancestors_first(cls, variable: Variable) -> tuple[Any, ...]:
-        if variable.owner is None:
-            return ()
-        self = getattr(cls._current, "reference", lambda: None)() or cls()
-        cls._current.reference = weakref.ref(self)
+    def current(cls) -> _Pickling | None:
+        return getattr(cls._latest, "reference", lambda: None)()
 
-        def unlisted_owners(variables: Sequence[Variable]) -> list[Apply]:
-            return [v.owner for v in variables if v.owner and v.owner not in self.listed]
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.reached.clear()  # Only a pickler that has not met this object yet asks, so that one is new.
+        return tuple, ()
 
-        nodes = postorder(unlisted_owners([variable]), lambda node: unlisted_owners(node.inputs))
-        self.listed.update(nodes)
-        return self, nodes
+
+class _Ancestors:
+    """Stores a variable's ancestors ahead of it, oldest first, so that pickle and deepcopy never go deep."""
+
+    def __init__(self, variable: Variable, pickling: _Pickling) -> None:
+        self.variable, self.reached = variable, pickling.reached
+
+    def _owners(self, variables: Sequence[Variable]) -> list[Apply]:
+        return [v.owner for v in variables if v.owner and v.owner not in self.reached]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (postorder(self._owners([self.variable]), lambda node: self._owners(node.inputs)),)
 
 
 class Constant(Variable):
@@ -170,6 +185,11 @@ class Apply:
             twin = self.op.make_node(*inputs)
         twin.origin = self.origin
         return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        if pickling := _Pickling.current():
+            pickling.reached.add(self)
+        return self.__dict__
 
     def __repr__(self) -> str:
         return f"{self.op}({', '.join(map(str, self.inputs))})"

@@ -56,6 +56,9 @@ class TensorType(Type):
         pattern = self.broadcastable
         return f"TensorType({self.dtype}, {_RANKS.get(pattern) or (pattern if any(pattern) else f'{self.ndim}D')})"
 
+    def value_zeros(self, shape: Iterable[int]) -> np.ndarray:
+        return np.zeros(tuple(shape), self.dtype)
+
     def clone(self, dtype: Any = None, broadcastable: Iterable[Any] | None = None) -> TensorType:
         return TensorType(dtype or self.dtype, self.broadcastable if broadcastable is None else broadcastable)
 
@@ -152,7 +155,7 @@ class TensorConstant(Constant, TensorVariable):
 
 def _autocast(value: Any) -> np.ndarray:
     """The narrowest array that Theano would hold a Python number in."""
-    if type(value) is int:
+    if type(value) in (int, bool):
         for dtype, bits in zip(SIGNED, (7, 15, 31, 63)):
             if -(1 << bits) <= value < 1 << bits:
                 return np.array(value, dtype)

@@ -75,7 +75,8 @@ def _steps(distance: Size, step: Size) -> Size:
 def _require_fit(sizes: Sizes, y: Tensor, shape: Shape) -> None:
     for stretches, found, expected in zip(y.broadcastable, sizes.shape(y), shape):
         if not stretches:
-            sizes.require(equal(found, expected), "the new values do not have the shape of the part that they go into")
+            problem = "the new values must have the shape of the part that they go into, but for broadcastable axes"
+            sizes.require(equal(found, expected), problem)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,8 @@ def _checked_divisor(y: np.ndarray) -> np.ndarray:
 def _power(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     if x.dtype.kind != "i":
         return np.power(x, y)
-    return np.where((y < 0) & (abs(x) != 1), 0, np.power(x, abs(y)))  # A negative power is truncated, as in C.
+    # A negative power is truncated, as in C.
+    return np.where((y < 0) & (abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
 
 
 def _power_derivative(g: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -86,7 +87,7 @@ switch: Elemwise = elementwise("switch", lambda x, y, z: upcast(y, z), np.where,
 
 floor = elementwise("floor", to_float, np.floor, "floor(x)", None)
 ceil = elementwise("ceil", to_float, np.ceil, "ceil(x)", None)
-trunc = elementwise("trunc", upcast, np.trunc, "trunc(x)", None, floats_only=True)
+trunc = elementwise("trunc", to_float, np.trunc, "trunc(x)", None)
 round_half_to_even = elementwise("round_half_to_even", upcast, np.rint, "rint(x)", None, floats_only=True)
 round_half_away_from_zero = elementwise("round_half_away_from_zero", upcast, _round_half_away, "round_away(x)", None,
                                         floats_only=True)

@@ -23,7 +23,8 @@ def as_tensor(x: Any, name: str | None = None, ndim: int | None = None) -> Tenso
     if hasattr(type(x), "_as_TensorVariable"):
         x = x._as_TensorVariable()
     if isinstance(x, (list, tuple)) and _holds_variables(x):
-        x = join(0, [pad(part, part.ndim + 1) for part in map(as_tensor, x)])
+        parts = [as_tensor(part) for part in x]
+        x = join(0, [pad(v, v.ndim + 1) for v in parts]) if any(v.ndim for v in parts) else make_vector(*parts)
     if not isinstance(x, Variable):
         x = constant(x, name)
     if not isinstance(x, Tensor):
@@ -153,7 +154,8 @@ class Expand(Primitive):
             if stretches:
                 sizes.require(new >= 0, "negative lengths are not allowed")
             else:
-                sizes.require(equal(old, new), "an axis that is not broadcastable cannot change its length")
+                problem = "only a broadcastable axis can change its length: mark one of length 1 with T.addbroadcast"
+                sizes.require(equal(old, new), problem)
         return _with_unit_axes(sizes, shape, self.pattern)
 
     def compute(self, x: np.ndarray, *lengths: Any) -> np.ndarray:
@@ -208,13 +210,15 @@ Tensor.with_pattern = with_pattern  # type: ignore[attr-defined]
 class Require(Primitive):
     """Fail unless two lengths agree. Rewrites use it to keep the checks of the nodes that they remove."""
 
+    problem: str = "two lengths differ"
+    error: Any = ValueError
     arrays = 0
 
     def type(self, a: Tensor, b: Tensor) -> TensorType:
         return INDEX
 
     def shape(self, sizes: Sizes, a: Tensor, b: Tensor) -> Shape:
-        sizes.require(equal(sizes.value(a), sizes.value(b)), "two lengths differ")
+        sizes.require(equal(sizes.value(a), sizes.value(b)), self.problem, self.error)
         return ()
 
     def compute(self, a: Any, b: Any) -> Any:
@@ -276,6 +280,14 @@ class Join(Primitive):
 def join(axis: int, parts: Sequence[Tensor]) -> Tensor:
     dtype = upcast(*{part.dtype for part in parts})
     return Join(axis)(*(part.astype(dtype) for part in parts))
+
+
+def make_vector(*scalars: Any) -> Tensor:
+    if not scalars:
+        return constant(np.zeros(0, "int64"))
+    parts = [pad(as_tensor(scalar), 1) for scalar in scalars]
+    # A second, empty part keeps a lone scalar's vector from being broadcastable.
+    return join(0, parts if len(parts) > 1 else [*parts, constant(np.zeros(0, parts[0].dtype))])
 
 
 def known_value(x: Tensor) -> Any:

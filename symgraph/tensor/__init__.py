@@ -67,7 +67,7 @@ from ..ops.scalars import (
     trunc,
     xor,
 )  # fmt: skip
-from ..ops.shapes import as_tensor
+from ..ops.shapes import as_tensor, make_vector
 from ..ops.special import (
     arccos,
     arccosh,
@@ -146,8 +146,8 @@ from .shaping import (
     concatenate,
     flatten,
     horizontal_stack,
+    is_flat,
     join,
-    make_vector,
     patternbroadcast,
     reshape,
     roll,

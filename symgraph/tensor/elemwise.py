@@ -4,6 +4,8 @@ import functools
 import math
 from typing import Any
 
+import numpy as np
+
 from ..ops import scalars, special
 from ..ops.elementwise import Elemwise, cast, to_float
 from ..ops.primitive import Tensor
@@ -118,7 +120,7 @@ def imag(z: Any) -> Tensor:
 
 
 def angle(z: Any) -> Tensor:
-    return scalars.lt(z, 0) * scalars.like(math.pi, as_tensor(z))
+    return cast(scalars.lt(z, 0), "float64") * np.float64(math.pi)
 
 
 def complex(*parts: Any) -> Tensor:

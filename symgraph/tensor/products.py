@@ -6,10 +6,10 @@ import numpy as np
 
 from ..ops.primitive import Tensor
 from ..ops.reductions import matmul
-from ..ops.shapes import Dim, Expand, Reshape, as_tensor, dims, dimshuffle, pad
+from ..ops.shapes import Dim, Reshape, as_tensor, dims, dimshuffle, pad
 from .lengths import axis_of
 from .reductions import mean
-from .shaping import flatten, join, merge_axes, squeeze
+from .shaping import checked_shape, flatten, join, merge_axes, squeeze
 
 
 def _contract(a: Tensor, b: Tensor, a_axes: list[int], b_axes: list[int], batched: bool = False) -> Tensor:
@@ -20,7 +20,7 @@ def _contract(a: Tensor, b: Tensor, a_axes: list[int], b_axes: list[int], batche
     if len(a_axes) > 1:  # Merging the axes would hide a mismatch between them.
         paired = dict(zip(b_axes, a_axes))
         lengths = [Dim(paired[axis])(a) if axis in paired else n for axis, n in enumerate(dims(b))]
-        b = Expand(b.broadcastable)(b.with_pattern([False] * b.ndim), *lengths)
+        b = checked_shape(b, lengths, "Shape mismatch in a tensordot: axes that are summed together differ in length")
     lead = [1] * len(batch)
     left = merge_axes(dimshuffle(a, batch + a_free + a_axes), *lead, len(a_free), len(a_axes))
     right = merge_axes(dimshuffle(b, batch + b_axes + b_free), *lead, len(b_axes), len(b_free))

@@ -7,26 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..graph.nodes import Variable
-from ..graph.tensors import constant
 from ..ops import shapes
 from ..ops.elementwise import cast
 from ..ops.indexing import take_slice
 from ..ops.primitive import Tensor
 from ..ops.scalars import maximum, mul
-from ..ops.shapes import Dim, Reshape, as_index, as_tensor, dims, pad, with_pattern
+from ..ops.shapes import Dim, Require, Reshape, as_index, as_tensor, dims, make_vector, pad, with_pattern
 from .lengths import axes_of, axis_of, scalars_of
 
 
 def shape(x: Any) -> Tensor:
     return make_vector(*dims(as_tensor(x)))
-
-
-def make_vector(*scalars: Any) -> Tensor:
-    if not scalars:
-        return constant(np.zeros(0, "int64"))
-    parts = [pad(as_tensor(scalar), 1) for scalar in scalars]
-    # A second, empty part keeps a lone scalar's vector from being broadcastable.
-    return shapes.join(0, parts if len(parts) > 1 else [*parts, constant(np.zeros(0, parts[0].dtype))])
 
 
 def product(lengths: Sequence[Any]) -> Tensor:
@@ -49,14 +40,16 @@ def merge_axes(x: Tensor, *counts: int) -> Tensor:
     return Reshape(pattern)(x, *(product(lengths[group]) for group in groups))
 
 
-def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Tensor:
+def flatten(x: Any, ndim: int | None = None) -> Tensor:
     """Keep the first `ndim - 1` axes, and make the rest into one."""
-    if ndim is not None and outdim is not None:
-        raise ValueError("flatten takes ndim or its old name outdim, not both.")
-    x, ndim = as_tensor(x), next(n for n in (ndim, outdim, 1) if n is not None)
+    x, ndim = as_tensor(x), 1 if ndim is None else ndim
     if not 1 <= ndim <= max(x.ndim, 1):
         raise ValueError(f"{x} has {x.ndim} dimensions, so it cannot be flattened to {ndim}.")
     return merge_axes(x, *[1] * (ndim - 1), x.ndim - ndim + 1)
+
+
+def is_flat(var: Tensor, ndim: int = 1) -> bool:
+    return var.ndim == ndim
 
 
 def dimshuffle(x: Any, *pattern: Any) -> Tensor:
@@ -130,11 +123,14 @@ def unbroadcast(x: Any, *axes: int) -> Tensor:
     return _set_broadcastable(as_tensor(x), axes, False)
 
 
+def checked_shape(x: Tensor, lengths: Sequence[Tensor], problem: str, error: type[Exception] = ValueError) -> Tensor:
+    return shapes.Expand(x.broadcastable)(x, *map(Require(problem, error), dims(x), lengths))
+
+
 def specify_shape(x: Any, shape: Any) -> Tensor:
     """`x`, after a check that it has this shape."""
     x = as_tensor(x)
-    lengths = scalars_of(shape, x.ndim)
-    return with_pattern(shapes.Expand((False,) * x.ndim)(unbroadcast(x, *range(x.ndim)), *lengths), x.broadcastable)
+    return checked_shape(x, scalars_of(shape, x.ndim), "a length is not the one given to specify_shape", AssertionError)
 
 
 def join(axis: Any, *tensors_list: Any) -> Tensor:
@@ -202,7 +198,8 @@ def split(x: Any, splits_size: Any, n_splits: int, axis: Any = 0) -> Any:
         ends.append(ends[-1] + size)
     # The sizes must add up to the length, and so must their positive parts, which rules out a negative one.
     for total in (ends[-1], sum((maximum(size, 0) for size in sizes), as_index(0))):
-        x = specify_shape(x, [total if i == axis else n for i, n in enumerate(dims(x))])
+        lengths = [total if i == axis else n for i, n in enumerate(dims(x))]
+        x = checked_shape(x, lengths, "the sizes of a split must add up to the length, and cannot be negative")
     pieces = [along(x, axis, slice(start, stop)) for start, stop in zip(ends, ends[1:])]
     return pieces[0] if n_splits == 1 else pieces
 

@@ -129,7 +129,7 @@ def _item(item: Any) -> Any:
         return ALL if item.start is None and item.stop is None and item.step is None else item
     if isinstance(item, (list, tuple)) and not item:
         item = np.zeros(0, "int64")
-    tensor = as_index(item) if type(item) is int else as_tensor(item)
+    tensor = constant(item, dtype=type(item)) if type(item) in (int, bool) else as_tensor(item)
     if tensor.dtype not in DISCRETE or (tensor.dtype, tensor.ndim) == ("bool", 0):
         raise TypeError(f"An index must hold integers, or be a mask of booleans, but {tensor} has type {tensor.type}.")
     return tensor

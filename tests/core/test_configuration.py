@@ -1,0 +1,56 @@
+import pytest
+
+import symgraph.tensor as T
+from symgraph import change_flags, config, configuration
+
+
+@pytest.fixture
+def load(monkeypatch, tmp_path):
+    def loaded(flags, *files):
+        paths = [tmp_path / str(number) for number in range(len(files))]
+        for path, text in zip(paths, files):
+            path.write_text(text)
+        monkeypatch.setenv("THEANORC", ":".join(map(str, paths)))
+        monkeypatch.setenv("THEANO_FLAGS", flags)
+        return configuration._load()
+
+    return loaded
+
+
+def test_flags_beat_files_and_later_beats_earlier(load):
+    first = "[global]\nfloatX = float16\nmode = FAST_COMPILE\n[blas]\nldflags = -lblas"
+    second = "\ufeff[Global]\nFLOATX=float32  # for the GPU"
+    settings = load("", first, second)
+    assert (settings.floatX, settings.mode, settings.blas.ldflags) == ("float32", "FAST_COMPILE", "-lblas")
+    assert load("floatX=float16, floatX=float64,", first, second).floatX == "float64"
+
+
+def test_flags_can_be_quoted_and_keep_their_types(load):
+    settings = load("gcc.cxxflags='-a,-b',profile=1,allow_gc=False")
+    assert (settings.gcc.cxxflags, settings.profile, settings.allow_gc) == ("-a,-b", True, False)
+
+
+def test_unknown_flags_warn_and_bad_values_raise(load):
+    with pytest.warns(UserWarning, match="flaotX"):
+        load("flaotX=float32")
+    with pytest.raises(ValueError, match="floatX"):
+        load("floatX=double")
+
+
+def test_a_gpu_is_declined_once(load, capsys):
+    assert load("device=cuda0").device == "cpu"
+    assert capsys.readouterr().err.count("runs on the CPU") == 1
+
+
+def test_floatX_affects_later_variables():
+    earlier = T.scalar()
+    with change_flags(floatX="float32"):
+        later = [T.scalar(), T.fscalar() * 0.1, T.lscalar() / 2, T.zeros([1])]
+    assert [x.dtype for x in (earlier, *later, T.scalar())] == ["float64", *["float32"] * 4, "float64"]
+
+
+def test_device_is_fixed_but_old_warnings_can_be_set():
+    with pytest.raises(ValueError):
+        config.device = "gpu"
+    with change_flags({"warn.subtensor_merge_bug": True}):
+        assert config.warn.subtensor_merge_bug
