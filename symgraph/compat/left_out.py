@@ -10,6 +10,8 @@ REASONS = {
     "sandbox.cuda": NO_GPU,
     "sandbox.gpuarray": NO_GPU,
     "sparse": "symgraph has no sparse matrices; convert with .toarray() and use theano.tensor",
+    "tensor.nnet.blocksparse": "symgraph has no block-sparse products; gather the blocks and use batched_dot",
+    "tensor.nnet.ctc": "it wraps the C library warp-ctc, which symgraph cannot call",
     "typed_list": "symgraph has no typed lists; use a Python list of variables",
     "d3viz": "symgraph has no interactive graph viewer; use theano.printing.pydotprint",
 }

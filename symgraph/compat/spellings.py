@@ -26,6 +26,7 @@ KEYWORDS: dict[tuple[str, str], dict[str, Any]] = {
     ("tensor", "is_flat"): {"outdim": "ndim"},
     ("tensor", "reshape"): {"name": None},
     ("tensor.nnet", "conv2d"): {"image_shape": "input_shape", **dict.fromkeys(TUNING)},
+    ("tensor.signal.conv", "conv2d"): dict.fromkeys(TUNING),
     ("tensor.signal.pool", "pool_2d"): POOLING,
     ("tensor.signal.pool", "pool_3d"): POOLING,
 }
