@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import op_table_networks  # noqa: F401
 from op_rows import ROWS, Input, as_numpy, bools, floats, indices, ints, row
 from scipy import linalg, special, stats
 
