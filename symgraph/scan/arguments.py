@@ -11,21 +11,35 @@ from ..ops.elementwise import cast
 from ..ops.indexing import take_slice
 from ..ops.primitive import Tensor
 from ..ops.scalars import minimum
-from ..ops.shapes import Dim, as_index, as_tensor
+from ..ops.shapes import Dim, as_index, as_tensor, join, pad
 
 
 class Tap(NamedTuple):
-    """What the step function gets for one argument: a sequence of values, or a recurrent output's first value."""
+    """What a placeholder of the step stands for (a sequence of rows, or a first state), and its name."""
 
     source: Tensor
     name: str | None
 
 
 class Recurrence(NamedTuple):
-    """An output that is fed back. `history[-1]` is its value one step before the first, and so on backwards."""
+    """An output that is fed back. Its state is its last value or, with `taps`, a window of its last values."""
 
-    history: list[Tap]
-    taps: list[int]
+    initial: Tap
+    taps: list[int] | None
+
+    def earlier_values(self, state: Tensor) -> list[Tensor]:
+        return [state] if self.taps is None else [take_slice(state, [tap]) for tap in self.taps]
+
+    def next_state(self, state: Tensor, output: Tensor, position: int) -> Tensor:
+        last = self.earlier_values(state)[0]
+        if (output.dtype, output.ndim) != (last.dtype, last.ndim):
+            raise ValueError(
+                f"Output {position} of the step function is {output.type}, but its initial value in outputs_info gives "
+                f"{last.type}. They must have the same dtype and number of dimensions: cast or reshape one of them."
+            )
+        if self.taps is not None:
+            output = join(0, [take_slice(state, [slice(1, None)]), pad(output, state.ndim)])
+        return output.with_pattern(state.broadcastable)
 
 
 def as_list(x: Any) -> list[Any]:
@@ -61,11 +75,11 @@ def recurrence(entry: Any) -> Recurrence | None:
         raise ValueError(f"The taps of an output must be negative and all different, unlike {taps}.")
     initial = as_tensor(entry["initial"])
     if taps == [-1]:
-        return Recurrence([Tap(initial, _name(initial, -1))], taps)
+        return Recurrence(Tap(initial, _name(initial, -1)), None)
     if initial.ndim == 0:
         raise ValueError(f"With the taps {taps}, `initial` needs a leading axis of length {-min(taps)}.")
-    lags = range(min(taps), 0)
-    return Recurrence([Tap(take_slice(initial, [row]), _name(initial, lag)) for row, lag in enumerate(lags)], taps)
+    window = take_slice(initial, [slice(None, -min(taps))])
+    return Recurrence(Tap(window, initial.name and f"{initial.name}[t{min(taps)}:t]"), taps)
 
 
 def number_of_steps(n_steps: Any, sequences: list[Tap]) -> Tensor:

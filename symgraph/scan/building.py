@@ -61,7 +61,7 @@ def scan(
 def _single_step(
     fn: Callable[..., Any], views: list[Tap], recurrences: list[Recurrence | None], fixed: list[Any]
 ) -> tuple[list[Any], OrderedUpdates]:
-    earlier = [r.history[tap].source for r in recurrences if r for tap in r.taps]
+    earlier = [v for r in recurrences if r for v in r.earlier_values(r.initial.source)]
     _, outputs, updates = get_updates_and_outputs(fn(*(take_slice(v.source, [0]) for v in views), *earlier, *fixed))
     return [pad(y, y.ndim + 1).with_pattern((False, *y.broadcastable)) for y in outputs], updates
 
@@ -76,8 +76,9 @@ def _looped(
     strict: bool,
 ) -> tuple[list[Any], OrderedUpdates]:
     rows = [_placeholder(view, is_row=True) for view in views]
-    histories = [[_placeholder(tap) for tap in r.history] if r else [] for r in recurrences]
-    earlier = [history[tap] for r, history in zip(recurrences, histories) if r for tap in r.taps]
+    fed_back = {j: r for j, r in enumerate(recurrences) if r}
+    states = {j: _placeholder(r.initial) for j, r in fed_back.items()}
+    earlier = [v for j, r in fed_back.items() for v in r.earlier_values(states[j])]
     condition, outputs, updates = get_updates_and_outputs(fn(*rows, *earlier, *fixed))
     if recurrences and len(outputs) != len(recurrences):
         raise ValueError(
@@ -95,31 +96,25 @@ def _looped(
     if not outputs and not updates:
         return [], updates
 
-    # Each older tap is a carried value of its own, which takes over the next younger one's value.
-    carried, initials, next_values, places = [], [], [], {}
-    for position, (r, history) in enumerate(zip(recurrences, histories)):
-        if r:
-            carried += history
-            initials += [tap.source for tap in r.history]
-            next_values += [*history[1:], _fed_back(outputs[position], history[-1], position)]
-            places[position] = len(carried) - 1
-    states = {v: v.type.make_variable(v.name) for v in updates}
-    collected: list[Tensor] = []
-    for position, output in enumerate(outputs):
-        if position not in places:
-            places[position] = len(carried) + len(states) + len(collected)
-            collected.append(as_tensor(output))
-
-    step = Step(rows, [*carried, *states.values()], [*next_values, *updates.values(), *collected], condition)
+    outputs = [as_tensor(output) for output in outputs]
+    stored = {v: v.type.make_variable(v.name) for v in updates}
     with internal_graphs():
-        step = with_residuals(step.with_roots(substitute(step.roots, {**outside, **states})))
+        next_states = [r.next_state(states[j], outputs[j], j) for j, r in fed_back.items()]
+        # A state's stack gives an output only if the state is that output. The others are collected.
+        in_states = {j: place for place, (j, r) in enumerate(fed_back.items()) if r.taps is None}
+        collected = [y for j, y in enumerate(outputs) if j not in in_states]
+        carried = [*states.values(), *stored.values()]
+        step = Step(rows, carried, [*next_states, *updates.values(), *collected], condition)
+        step = with_residuals(step.with_roots(substitute(step.roots, outside | stored)))
     sequences = [take_slice(view.source, [slice(None, steps)]) for view in views]
-    lasts, stacks = loop(step, steps, sequences, [*initials, *states], truncate=truncate, also_reads=fixed)
+    initials = [*(r.initial.source for r in fed_back.values()), *stored]
+    lasts, stacks = loop(step, steps, sequences, initials, truncate=truncate, also_reads=fixed)
+    others = iter(stacks[len(carried) :])
     results = [
-        take_slice(stacks[place], [slice(1, None)]) if place < len(carried) else stacks[place]
-        for _, place in sorted(places.items())
+        take_slice(stacks[in_states[j]], [slice(1, None)]) if j in in_states else next(others)
+        for j in range(len(outputs))
     ]
-    return results, OrderedUpdates(zip(states, lasts[len(carried) :]))
+    return results, OrderedUpdates(zip(stored, lasts[len(states) :]))
 
 
 def _placeholder(tap: Tap, is_row: bool = False) -> Any:
@@ -156,13 +151,3 @@ def _new_value(target: Any, value: Any) -> Any:
         return target.type.filter_variable(value)
     except TypeError as error:
         raise TypeError(f"An update must have the same type as its shared variable {target}: {error}") from None
-
-
-def _fed_back(output: Any, earlier: Tensor, position: int) -> Tensor:
-    output = as_tensor(output)
-    if (output.dtype, output.ndim) != (earlier.dtype, earlier.ndim):
-        raise ValueError(
-            f"Output {position} of the step function is {output.type}, but its initial value in outputs_info gives "
-            f"{earlier.type}. They must have the same dtype and number of dimensions: cast or reshape one of them."
-        )
-    return output.with_pattern(earlier.broadcastable)

@@ -78,7 +78,7 @@ def scan_checkpoints(
 
     The last stretch may be shorter than the others, whatever `padding` says.
     """
-    if any(r and r.taps != [-1] for r in [recurrence(entry) for entry in as_list(outputs_info)]):
+    if any(r and r.taps for r in [recurrence(entry) for entry in as_list(outputs_info)]):
         raise RuntimeError("scan_checkpoints cannot take taps in outputs_info.")
     views, infos = tapped_sequences(sequences, go_backwards=False), as_list(outputs_info)
     steps = number_of_steps(n_steps, views)
