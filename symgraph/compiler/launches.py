@@ -1,40 +1,28 @@
 """The primitives that have kernels of their own, outside fused loops, and the arguments that those take."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..graph.nodes import Apply
-from ..graph.sizes import Sizes, ceil_div, count, minimum
+from ..graph.sizes import ceil_div, count, minimum
+from ..graph.tensors import FLOATS
 from ..kernels import draws
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel, native
 from ..ops import draw
+from ..ops.convolution import Convolution
 from ..ops.indexing import Gather, Scatter, SetSlice, spans
+from ..ops.pooling import Pooling, Unpooling
 from ..ops.shapes import Iota, Join
+from ..ops.twister import Doubles, Gaussians
 from .fused import copy
-from .table import Table
+from .site import Site
 from .tiling import LOOP_GRAIN, task_count
 from .views import View
-
-
-class Site(NamedTuple):
-    """Where a node is being put in the table."""
-
-    table: Table
-    sizes: Sizes
-    node: Apply
-
-    def dense(self, view: View, shape: Any = None) -> View:
-        """The same elements in C order, broadcast to `shape`."""
-        if view.is_dense and (shape is None or [n == 1 for n in shape] == [n == 1 for n in view.shape]):
-            return view
-        target = self.table.allocate(shape or view.shape, view.dtype)
-        copy(self.table, view, target)
-        return target
-
+from .window_launches import convolve, pool
 
 # Each takes a site, the op, the dense views of its results, the views of its array inputs, and its integer inputs.
-LAUNCHES: dict[type, Callable[..., None]] = {}
+LAUNCHES: dict[type, Callable[..., None]] = {Convolution: convolve, Pooling: pool, Unpooling: pool}
 
 
 def launches(*kinds: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -46,7 +34,10 @@ def launches(*kinds: type) -> Callable[[Callable[..., None]], Callable[..., None
 
 
 def has_kernel(node: Apply) -> bool:
-    return type(node.op) in LAUNCHES and all(v.dtype != "float16" for v in node.outputs)
+    dtypes = [v.dtype for v in node.outputs]
+    if isinstance(node.op, Convolution) and dtypes[0] not in FLOATS:
+        return False
+    return type(node.op) in LAUNCHES and "float16" not in dtypes
 
 
 @launches(Iota)
@@ -103,3 +94,9 @@ def _draw(site: Site, op: draw.Draw, new_state: View, samples: View, state: View
     arguments = [streams, tasks, granule, site.dense(state).address, new_state.address, samples.address, n]
     address = kernel(draws.mrg_uniform, op.dtype, draw.SCALE[op.dtype], draw.M1, draw.M2)
     site.table.call(address, tasks, arguments, "draw uniform samples")
+
+
+@launches(Doubles, Gaussians)
+def _twist(site: Site, op: Doubles | Gaussians, new_state: View, samples: View, state: View, n: Any) -> None:
+    name, arguments = type(op).__name__.lower(), [site.dense(state).address, new_state.address, samples.address, n]
+    site.table.call(native("twister", name), 1, arguments, f"draw {name} from a Mersenne Twister")

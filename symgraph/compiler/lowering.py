@@ -22,10 +22,11 @@ from .choices import Choice
 from .control import lower_choice, lower_loop
 from .fused import Fused, copy
 from .fusion import Unit
-from .launches import LAUNCHES, Site, has_kernel
+from .launches import LAUNCHES, has_kernel
 from .python_calls import lower_python_call
 from .schedule import PATCHES, VIEWS, Schedule
 from .scope import Destination
+from .site import Site
 from .table import Table
 from .views import View
 

@@ -1,0 +1,178 @@
+"""Convolution as matrix products with patches that are unfolded a block at a time, in scratch memory.
+
+A line is a run of outputs along the last axis. Tables of byte offsets say where each line starts in the images and in
+the outputs, and where each tap (a channel and a place in the window) and each filter is, so any rank looks alike.
+"""
+
+import contextlib
+
+from .emitter import Code, V, itemsize, module
+from .loops import pieces_of_task
+from .matmul import FREE_AT, MAX_ROWS, VECTORS, padded_row, routines
+from .target import TARGET
+
+SLAB = 128  # Taps in a block.
+PATCHES_AT, OUTPUTS_AT = FREE_AT, FREE_AT + (1 << 20)
+
+
+def offsets(rank: int) -> str:
+    """The byte offset of each element of an array, in C order. Arguments: the table, then lengths, then strides."""
+    code = Code()
+    table, lengths, strides = code.argument("pointer"), code.arguments(rank), code.arguments(rank)
+    position = offset = code.constant(0)
+    with contextlib.ExitStack() as nest:
+        for length, stride in zip(lengths, strides):
+            index = nest.enter_context(code.loop(0, length))
+            position, offset = position * length + index, offset + index * stride
+        code.store(table + position * 8, offset)
+    return module(code)
+
+
+def _mover(name: str, dtype: str, adjacent: bool, action: str) -> Code:
+    """Between a block and an array: "read" into the block, or "write" or "add" to the array."""
+    code = Code(name, ("pointer", "int64", "pointer", "int64", "pointer", "int64", "pointer", "int64", "int64"))
+    block, block_row, array, step, row_table, rows, line_table, lines, length = code.parameters
+    size = itemsize(dtype)
+
+    def move(inside: V, outside: V, lanes: int) -> None:
+        with code.loop(0, lines) as line:
+            here, there = inside + line * length * size, outside + code.load(line_table + line * 8, "int64")
+            if action == "read":
+                code.store(here, code.load(there, dtype, lanes))
+            else:
+                value = code.load(here, dtype, lanes)
+                code.store(there, value + code.load(there, dtype, lanes) if action == "add" else value)
+
+    with code.loop(0, rows) as row:
+        inside, outside = block + row * block_row, array + code.load(row_table + row * 8, "int64")
+        lanes = TARGET.lanes(dtype) if adjacent else 1
+        with code.loop(0, length & -lanes, lanes) as at:
+            move(inside + at * size, outside + at * step, lanes)
+        while lanes := lanes // 2:  # The rest of each line, in ever narrower vectors.
+            with code.when((length & lanes) != 0):
+                at = length & (-2 * lanes)
+                move(inside + at * size, outside + at * size, lanes)
+    return code
+
+
+def convolution(role: str, dtype: str, adjacent: bool) -> str:
+    """The array that `role` names, from the other two. "images" adds to its array.
+
+    "filters" leaves one partial result for each piece of the lines, as (piece, group, tap, padded row of filters).
+    Arguments: (groups, pieces, granule) and (lines, pieces, granule); the images, the bytes to their next group, and
+    to the next window of a line; the dense filters; the outputs; a line's length, the taps, the filters in a group;
+    the tables of taps, of filters, of the images' lines and of the outputs' lines.
+    """
+    multiply, *_ = helpers = routines(dtype)
+    move_patches = _mover("patches", dtype, adjacent, "add" if role == "images" else "read")
+    move_outputs = _mover("outputs", dtype, True, "write" if role == "outputs" else "read")
+    code, size = Code(), itemsize(dtype)
+    axes, scratch = [code.arguments(3), code.arguments(3)], code.parameters[2]
+    groups, lines = pieces_of_task(code, axes)
+    images, image_group, step = code.argument("pointer"), *code.arguments(2)
+    filters, outputs = code.argument("pointer"), code.argument("pointer")
+    length, taps, count = code.arguments(3)
+    tap_table, filter_table, image_lines, output_lines = (code.argument("pointer") for _ in range(4))
+
+    columns = 8 * VECTORS * TARGET.lanes(dtype)
+    segment, slab, chunk = (
+        _even_part(code, length, 2 * columns),
+        _even_part(code, taps, SLAB),
+        _even_part(code, count, MAX_ROWS),
+    )
+    lines_at_once = code.maximum(columns / segment, 1)
+    row, partial_row = padded_row(segment * lines_at_once, dtype), padded_row(count, dtype)
+    patches, block = scratch + PATCHES_AT, scratch + OUTPUTS_AT
+
+    with (
+        code.loop(groups.start, groups.stop) as group,
+        code.loop(lines.start, lines.stop, lines_at_once) as line,
+        code.loop(0, length, segment) as start,
+    ):
+        height, width = code.minimum(lines.stop - line, lines_at_once), code.minimum(length - start, segment)
+
+        def transfer_patches(tap: V, depth: V) -> None:
+            source = images + group * image_group + start * step
+            code.call(
+                move_patches,
+                [patches, row, source, step, tap_table + tap * 8, depth, image_lines + line * 8, height, width],
+            )
+
+        def transfer_outputs(first: V, rows: V) -> None:
+            table = filter_table + (group * count + first) * 8
+            code.call(
+                move_outputs,
+                [block, row, outputs + start * size, size, table, rows, output_lines + line * 8, height, width],
+            )
+
+        def weights(first: V, tap: V) -> V:
+            return filters + ((group * count + first) * taps + tap) * size
+
+        outer, inner = (taps, slab), (count, chunk)
+        if role != "images":
+            outer, inner = inner, outer
+        with code.loop(0, *outer) as i, code.loop(0, code.maximum(inner[0], 1), inner[1]) as j:
+            first, tap = (j, i) if role == "images" else (i, j)
+            rows, depth, places = code.minimum(count - first, chunk), code.minimum(taps - tap, slab), height * width
+            if role == "outputs":
+                transfer_patches(tap, depth)
+                code.call(
+                    multiply,
+                    [
+                        block,
+                        row,
+                        weights(first, tap),
+                        taps * size,
+                        size,
+                        patches,
+                        row,
+                        size,
+                        rows,
+                        places,
+                        depth,
+                        tap,
+                        scratch,
+                    ],
+                )
+                with code.when(tap + slab >= taps):
+                    transfer_outputs(first, rows)
+            elif role == "filters":
+                with code.when(tap == 0):
+                    transfer_outputs(first, rows)
+                transfer_patches(tap, depth)
+                partial = filters + ((lines.number * axes[0][0] + group) * taps + tap) * partial_row + first * size
+                adding = (line - lines.start) | start
+                code.call(
+                    multiply,
+                    [partial, partial_row, patches, row, size, block, size, row, depth, rows, places, adding, scratch],
+                )
+            else:
+                with code.when((tap == 0) | (count > chunk)):
+                    transfer_outputs(first, rows)
+                code.call(
+                    multiply,
+                    [
+                        patches,
+                        row,
+                        weights(first, tap),
+                        size,
+                        taps * size,
+                        block,
+                        row,
+                        size,
+                        depth,
+                        places,
+                        rows,
+                        first,
+                        scratch,
+                    ],
+                )
+                with code.when(first + chunk >= count):
+                    transfer_patches(tap, depth)
+    return module(code, move_patches, move_outputs, *helpers)
+
+
+def _even_part(code: Code, total: V, most: int) -> V:
+    """The length of about equal parts. If there are several it is a multiple of 16, and so of any vector."""
+    parts = code.maximum((total + (most - 1)) / most, 1)
+    return code.select(parts == 1, code.maximum(total, 1), ((total + parts - 1) / parts + 15) & -16)

@@ -1,0 +1,58 @@
+"""The convolution, pooling and random kernels, on shapes that need several blocks and tasks."""
+
+import pytest
+from agreement import agree, launches, normal
+
+import symgraph
+import symgraph.tensor as T
+from symgraph.sandbox.rng_mrg import MRG_RandomStreams
+from symgraph.tensor.shared_randomstreams import RandomStreams
+from symgraph.tensor.signal.pool import pool_2d
+
+
+@pytest.mark.parametrize(
+    "dtype, options",
+    [
+        ("float64", {}),
+        ("float32", {"border_mode": "half", "num_groups": 2}),
+        ("float64", {"border_mode": (2, 1), "subsample": (3, 2), "filter_dilation": (1, 2)}),
+    ],
+)
+def test_convolution_and_its_gradients(dtype, options):
+    images, filters = T.tensor4(dtype=dtype), T.tensor4(dtype=dtype)
+    y = T.nnet.conv2d(images, filters, **options)
+    groups, calls = options.get("num_groups", 1), []
+    for batch, channels, count, space, window in [
+        (1, 1, 1, (3, 3), (3, 1)),
+        (0, 2, 2, (4, 4), (2, 2)),
+        (9, 3, 5, (11, 15), (3, 4)),
+        (2, 35, 201, (5, 7), (3, 3)),
+        (1, 2, 3, (2, 901), (1, 5)),
+    ]:
+        shapes = (batch, channels * groups, *space), (count * groups, channels, *window)
+        calls.append([normal(*shape, dtype=dtype) for shape in shapes])
+    f = agree([images, filters], [y, *symgraph.grad(T.sqr(y).sum(), [images, filters])], *calls)
+    assert not any("Python" in launch for launch in launches(f))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"ws": (2, 2), "ignore_border": True},
+        {"ws": (3, 2), "ignore_border": False, "stride": (2, 3)},
+        {"ws": (3, 3), "ignore_border": True, "stride": (1, 2), "pad": (1, 2), "mode": "average_exc_pad"},
+    ],
+)
+def test_pooling_and_its_gradients(options):
+    x = T.tensor3()
+    y = pool_2d(x, **options)
+    first = symgraph.grad(T.sqr(y).sum(), x)
+    outputs = [y, first, symgraph.grad(T.sqr(first).sum(), x)]
+    agree([x], outputs, [normal(1, 3, 3)], [normal(70, 21, 30).round()], [normal(0, 4, 4)])
+
+
+@pytest.mark.parametrize("streams", [MRG_RandomStreams, RandomStreams])
+def test_draws_continue_their_streams(streams):
+    n, random = T.lscalar(), streams(5)
+    f = agree([n], [random.uniform((n,)), random.normal((n,))], *([count] for count in (1, 2, 7, 311, 40_001, 3)))
+    assert not any("Python" in launch for launch in launches(f))
