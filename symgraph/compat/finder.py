@@ -82,20 +82,23 @@ def old_name(module_name: str, attribute: str) -> Any:
                     return getattr(import_module(_joined("symgraph", source_path)), attribute)
                 except AttributeError:
                     continue
-        if "theano" in sys.modules and _is_named_in_pickles(path):
-            from .pickles import stand_in
-
-            if found := stand_in(path, attribute):
-                return found
+        if found := _old_class(path, attribute):
+            return found
         if left_out.reason(path):
             return left_out.stand_in(path, attribute)
     raise AttributeError(f"module {module_name!r} has no attribute {attribute!r}")
 
 
-def _is_named_in_pickles(path: str) -> bool:
+def _old_class(path: str, name: str) -> Any | None:
     """Pickles name the module that defined a class. Programs use packages, where a missing name must stay missing."""
+    if "theano" not in sys.modules:
+        return None
+    from .pickles import stand_in
+    from .spellings import OP_CLASSES
+
     is_package = path == TOP or any(row.startswith(f"{path}.") for row in SOURCES)
-    return not is_package and not path.startswith(("compat", "tests"))
+    is_in_pickles = not is_package and not path.startswith(("compat", "tests"))
+    return stand_in(path, name) if is_in_pickles or path.startswith("tensor") and name in OP_CLASSES else None
 
 
 def _from_symgraph(attribute: str) -> Any:

@@ -9,15 +9,15 @@ TOP = ""  # `theano` itself on the left, `symgraph` itself on the right
 GRAPH = ("graph.nodes", "graph.traversal", "graph.errors", "graph.shared:Container Generic SharedVariable")
 TEST_VALUES = "graph.interpreter:get_test_value"
 TOOLING = "compat.tooling"
-GOF = (*GRAPH, TEST_VALUES, "ops.backward:NullType", TOOLING)
+GOF = (*GRAPH, TEST_VALUES, "ops.backward:NullType", "compat.spellings:generic hashtype", TOOLING)
 COMPILE = (
     *(TOP, "functions.function:Function", "functions.modes", *GRAPH, "tensor:shape specify_shape"),
     *("inspection.modes", "inspection.debugmode", "ops.extension"),
-    *("compat.spellings:Param ProfileMode ViewOp view_op", TOOLING),
+    *("compat.spellings:Param ProfileMode SymbolicInput SymbolicOutput ViewOp view_op", TOOLING),
 )
 TENSOR = ("tensor",)
 NNET = ("tensor.nnet",)
-SCALAR = ("graph.tensors:upcast", "tensor")
+SCALAR = ("graph.tensors:upcast", "compat.spellings:as_scalar", "tensor")
 LINALG = ("tensor.nlinalg", "tensor.slinalg")
 PYTHON2X = ("compat.python2x",)
 
@@ -32,7 +32,8 @@ IN_PICKLES = (
 SOURCES: dict[str, tuple[str, ...]] = {
     TOP: (
         *("graph.shared:Container Generic", "tensor:dot get_scalar_constant_value"),
-        *("compat.spellings:Param ProfileMode _asarray", f"{TOOLING}:OpWiseCLinker PerformLinker"),
+        "compat.spellings:Param ProfileMode SymbolicInput SymbolicOutput _asarray generic sparse_grad",
+        f"{TOOLING}:CLinker OpWiseCLinker PerformLinker",
     ),
     **dict.fromkeys(IN_PICKLES, ()),
     "compat": PYTHON2X,
@@ -69,6 +70,7 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "misc": (),
     "misc.pkl_utils": ("compat.pkl_utils",),
     "misc.safe_asarray": ("compat.spellings:_asarray",),
+    "printing": ("compat.spellings:pydotprint_variables",),
     "sandbox": (),
     "sandbox.linalg": LINALG,
     "sandbox.linalg.ops": LINALG,
@@ -80,7 +82,10 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "scan_module.scan": ("scan",),
     "scan_module.scan_utils": ("scan", *GRAPH),
     "scan_module.scan_views": ("scan",),
-    "tensor": (),
+    "tensor": (
+        *("compat.spellings:Tensor hashtype", "configuration:config", "graph.nodes:Type", "printing:pprint"),
+        "gradient:DisconnectedType grad_not_implemented grad_undefined",
+    ),
     "tensor.basic": TENSOR,
     "tensor.elemwise": TENSOR,
     "tensor.nnet": (),

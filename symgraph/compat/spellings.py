@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import tensor
+from .. import printing, tensor
 from ..configuration import config
-from ..functions.function import In
+from ..functions.function import In, Out
 from ..functions.modes import Mode
 from ..graph.nodes import Apply, Op
+from ..graph.shared import Generic
 from ..tensor.signal import pool
 
 POOLING = {"ds": "ws", "st": "stride", "padding": "pad"}
@@ -29,6 +30,16 @@ KEYWORDS: dict[tuple[str, str], dict[str, Any]] = {
     ("tensor.signal.conv", "conv2d"): dict.fromkeys(TUNING),
     ("tensor.signal.pool", "pool_2d"): POOLING,
     ("tensor.signal.pool", "pool_3d"): POOLING,
+}
+
+# Op classes that programs made by hand, with each parameter's default. `pickles.ops` says what they compute.
+OP_CLASSES: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(("Alloc", "Dot", "Join", "LogSoftmax", "Shape", "Softmax", "SpecifyShape"), {}),
+    "DimShuffle": {"input_broadcastable": None, "new_order": None, "inplace": False},
+    "DownsampleFactorMax": {"ds": None, "ignore_border": False, "st": None, "padding": (0, 0), "mode": "max"},
+    "Flatten": {"outdim": 1},
+    "Reshape": {"ndim": None, "name": None},
+    "Sum": {"axis": None, "dtype": None, "acc_dtype": None},
 }
 
 
@@ -57,6 +68,8 @@ def _with_keywords(function: Callable[..., Any], keywords: dict[str, Any]) -> Ca
 
 version = short_version = full_version = "1.0.5"
 release = True
+SymbolicInput, SymbolicOutput, Tensor, generic = In, Out, tensor.TensorType, Generic()
+as_scalar, pydotprint_variables = tensor.as_tensor_variable, printing.pydotprint
 
 
 def _asarray(a: Any, dtype: Any, order: Any = None) -> np.ndarray:
@@ -65,6 +78,16 @@ def _asarray(a: Any, dtype: Any, order: Any = None) -> np.ndarray:
 
 def max_pool_2d(input: Any, ds: Any, ignore_border: bool = False, *arguments: Any, **options: Any) -> Any:
     return pool.pool_2d(input, ds, ignore_border, *arguments, **options)
+
+
+def hashtype(self: Any) -> int:
+    """The hash of an op that has no parameters."""
+    return hash(type(self))
+
+
+def sparse_grad(var: Any) -> Any:
+    """It asked for a gradient that touches only the rows that were read, as symgraph's always does."""
+    return var
 
 
 def Param(

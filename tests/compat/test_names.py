@@ -93,6 +93,18 @@ def test_old_keywords_and_classes():
     assert (add(1), add(1, amount=5), list(xrange(2))) == (3, 6, [0, 1])
 
 
+def test_op_classes_made_by_hand():
+    from theano.tensor.signal.downsample import DownsampleFactorMax
+
+    images = T.Tensor("float64", [False] * 4)()
+    pooled = DownsampleFactorMax((4, 2), ignore_border=True)(images)
+    rows = T.Flatten(2)(T.DimShuffle(pooled.broadcastable, (3, 0, 1, 2))(pooled))
+    assert rows.eval({images: IMAGES}).tolist() == [[13, 29], [15, 31]]
+    assert T.nnet.Softmax()(rows * 0).eval({images: IMAGES}).tolist() == [[0.5, 0.5]] * 2
+    with pytest.raises(TypeError, match="Flatten takes"):
+        T.Flatten(axes=2)
+
+
 @pytest.mark.parametrize(
     "mode", ["PROFILE_MODE", theano.ProfileMode(optimizer="fast_run", linker=theano.gof.OpWiseCLinker())], ids=type
 )

@@ -11,6 +11,7 @@ from ...graph.shared import SharedVariable
 from ...graph.tensors import TensorType
 from ...tensor import as_tensor_variable
 from ..left_out import refusal
+from ..spellings import OP_CLASSES
 from .ops import RULES
 
 NO_FUNCTIONS = (
@@ -27,6 +28,12 @@ class StoredOp(Op):
     """One of Theano's ops. Calling it, as a layer does with the `T.tanh` that it kept, builds its translation."""
 
     obstacle = "there is no rule for it"
+
+    def __init__(self, *settings: Any, **named_settings: Any) -> None:
+        defaults = OP_CLASSES.get(str(self), {})
+        if len(settings) > len(defaults) or not named_settings.keys() <= defaults.keys():
+            raise TypeError(f"{self} takes {list(defaults)}, not {[*settings, *named_settings]}.")
+        vars(self).update(defaults, **dict(zip(defaults, settings)), **named_settings)
 
     def __setstate__(self, state: Any) -> None:
         vars(self).update(state if isinstance(state, dict) else {"state": state})
@@ -85,6 +92,8 @@ def stand_in(path: str, name: str) -> Any | None:
         raise pickle.UnpicklingError(NO_FUNCTIONS)
     if name in NAMED:
         return NAMED[name]
+    if name in OP_CLASSES:
+        return stored_op(name)
     return _class(path, name) if name[0].isupper() or OTHER_NAMES.fullmatch(name) else None
 
 
