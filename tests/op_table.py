@@ -15,7 +15,7 @@ __all__ = ["NOT_OPS", "ROWS"]
 
 # Public functions that compute nothing. They have tests of their own.
 NOT_OPS = ["complex", "constant", "extract_constant", "get_scalar_constant_value", "get_vector_length", "tensor"]
-NOT_OPS += ["is_flat", "grad", "hessian", "jacobian", "Lop", "Rop", "verify_grad"]
+NOT_OPS += ["is_flat", "consider_constant", "grad", "hessian", "jacobian", "Lop", "Rop", "verify_grad"]
 
 VECTOR, MATRIX, CUBE = floats("a"), floats("ab"), floats("abc")
 POSITIVE, UNIT, SQUARE = floats("ab", 0.3, 3), floats("ab", -0.9, 0.9), floats("aa")
@@ -193,6 +193,13 @@ indexing("a mask of the last axes", lambda mask: np.s_[..., mask], bools("bc"))
 indexing("a mask and an integer", lambda mask: np.s_[mask, None, -1], bools("a"))
 row("extra_ops.compress", lambda c, x: T.extra_ops.compress(c, x, 1), lambda c, x: x[:, c], bools("b"), MATRIX)
 as_numpy("take", lambda m, x, i: [m.take(x, i, 1, mode="wrap"), m.take(x, i, mode="clip")], MATRIX, ints("cd"))
+row("advanced_inc_subtensor1", lambda x, y: T.advanced_inc_subtensor1(x, y, [0]), np.add, floats("1a"), VECTOR)
+row(
+    "advanced_set_subtensor1",
+    lambda x, y: T.advanced_set_subtensor1(x, y, [1, 0]),
+    lambda x, y: y[::-1],
+    *[floats("2a")] * 2,
+)
 row("choose", T.choose, np.choose, indices("bc", "a", negative=False), floats("ac"))
 as_numpy("choose list", lambda m, i, x, y: m.choose(i, [x, y], mode="wrap"), ints("b"), floats("a1"), MATRIX)
 row("make_vector", T.make_vector, lambda *xs: np.array(xs), floats(), ints())

@@ -114,6 +114,16 @@ def test_row(row):
     check()
 
 
+@symgraph.change_flags(floatX="float32")
+def test_float32_stays_float32():
+    widened = set()
+    for row in ROWS.values():
+        if row.inputs and all(map(is_float, row.inputs)):
+            graphs = Graphs(row, "float32")
+            widened.update(row.name for y in graphs.outputs + graphs.gradients if y.dtype == "float64")
+    assert widened <= {"angle", "arange backwards", "MRG draw"}  # These compute in float64.
+
+
 def test_every_primitive_and_scalar_function_has_a_row():
     for module in pkgutil.iter_modules(symgraph.ops.__path__):
         importlib.import_module(f"symgraph.ops.{module.name}")

@@ -188,8 +188,13 @@ class Function:
 
     @property
     def maker(self) -> Any:
-        outputs = [Out(v) for v in self.computation.outputs]
-        return types.SimpleNamespace(fgraph=self.computation, inputs=self.parameters, outputs=outputs, mode=self.mode)
+        graph = self.computation
+        updates = dict(zip(graph.updated, graph.results[len(graph.outputs) :]))
+        inputs = self.parameters + [In(v, None, v.container, updates.get(v), implicit=True) for v in graph.shared]
+        outputs = [Out(v) for v in graph.outputs]
+        return types.SimpleNamespace(
+            fgraph=graph, inputs=inputs, expanded_inputs=inputs, outputs=outputs, mode=self.mode
+        )
 
     def get_shared(self) -> list[Any]:
         return list(self.computation.shared)

@@ -72,7 +72,8 @@ def clone(output: Any, replace: Any = None, strict: bool = True, share_inputs: b
     outputs = [output] if isinstance(output, Variable) else list(output)
     chosen = replacements(replace, strict, "replace")
     if not share_inputs:
-        chosen = {**{v: v.clone() for v in inputs(outputs)}, **chosen}
+        outputs = substitute(outputs, chosen, strict)
+        chosen = {v: v.clone() for v in inputs(outputs)}
     twins = substitute(outputs, chosen, strict, copy_all=True)
     return twins[0] if isinstance(output, Variable) else twins
 

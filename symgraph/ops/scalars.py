@@ -13,7 +13,7 @@ from ..graph.errors import AsTensorError
 from ..graph.tensors import FLOATS, constant, upcast
 from .elementwise import ZERO, Elemwise, bitwise, boolean, cast, elementwise, not_boolean, numeric, to_float
 from .primitive import Tensor
-from .shapes import as_tensor, expand_like
+from .shapes import as_tensor, expand_like, mentioning
 
 
 def like(number: float, x: Tensor) -> Tensor:
@@ -137,7 +137,8 @@ def true_div(x: Any, y: Any) -> Tensor:
 def fill(model: Any, value: Any) -> Tensor:
     """`value`, broadcast against `model`, whose elements are not read."""
     model, value = as_tensor(model), as_tensor(value)
-    return expand_like(value, add(model, value) if False in value.broadcastable or value.ndim > model.ndim else model)
+    both = add(model, value) if False in value.broadcastable or value.ndim > model.ndim else model
+    return mentioning(expand_like(value, both), model)
 
 
 def _operator(function: Any, reflected: bool = False, ordering: bool = False) -> Any:

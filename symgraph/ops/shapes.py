@@ -11,6 +11,7 @@ from ..graph.nodes import Apply, Variable
 from ..graph.order import postorder
 from ..graph.sizes import Shape, Sizes, count, equal, maximum, select
 from ..graph.tensors import DISCRETE, TensorConstant, TensorType, constant, upcast
+from .mention import Mention
 from .primitive import Primitive, Tensor, made_by
 
 INDEX = TensorType("int64", ())
@@ -191,6 +192,11 @@ def expand_like(x: Tensor, model: Tensor) -> Tensor:
     return Expand(model.broadcastable)(pad(x, model.ndim), *dims(model))
 
 
+def mentioning(result: Tensor, x: Tensor) -> Tensor:
+    """A result that is made from the lengths of `x`. A scalar has none, and must count as used all the same."""
+    return result if x.ndim else Mention()(result, x)
+
+
 def zeros_like(model: Tensor, dtype: str | None = None) -> Tensor:
     return expand_like(constant(0, dtype=dtype or model.dtype), model)
 
@@ -294,7 +300,7 @@ def known_value(x: Tensor) -> Any:
     """The number that all of `x` holds, if that is plain while the graph is built. Otherwise None."""
 
     def operands(v: Tensor) -> list[Tensor]:
-        if isinstance(v.owner and v.owner.op, (DimShuffle, Expand)):
+        if isinstance(v.owner and v.owner.op, (DimShuffle, Expand, Mention)):
             return v.owner.inputs[:1]
         foldable = v.ndim == 0 and getattr(v.owner and v.owner.op, "is_elementwise", False)
         return v.owner.inputs if foldable else []
@@ -308,7 +314,7 @@ def known_value(x: Tensor) -> Any:
             known[v] = np.int64(1)
         elif not values:
             return None
-        elif isinstance(v.owner.op, (DimShuffle, Expand)):
+        elif isinstance(v.owner.op, (DimShuffle, Expand, Mention)):
             known[v] = values[0]
         else:
             with np.errstate(all="ignore"):

@@ -139,6 +139,7 @@ from .elemwise import (
 from .elemwise import copy as tensor_copy
 from .extra_ops import bartlett, bincount, cumprod, cumsum, ravel_multi_index, repeat, unravel_index
 from .lengths import extract_constant, get_scalar_constant_value, get_vector_length
+from .nlinalg import AllocDiag, ExtractDiag
 from .products import batched_dot, batched_tensordot, cov, dot, outer, tensordot
 from .reductions import all, any, argmax, argmin, max, max_and_argmax, mean, min, prod, ptp, std, sum, var
 from .shaping import (
@@ -179,14 +180,16 @@ from .sorting import (
     topk,
     topk_and_argtopk,
 )
-from .subtensor import inc_subtensor, set_subtensor, take
+from .subtensor import advanced_inc_subtensor1, advanced_set_subtensor1, inc_subtensor, set_subtensor, take
 
 globals().update(CONSTRUCTORS)
 
 as_tensor_variable = as_tensor
 bitwise_and, bitwise_or, bitwise_xor, bitwise_not = and_, or_, xor, invert
 div_proxy, floor_div, power, second, square, where = true_div, int_div, pow, fill, sqr, switch
-conj, complex_from_polar, assert_op = real, complex, Assert()
+conj, complex_from_polar = real, complex
+assert_op = assert_ = Assert()
+NoneConst = None  # Stands for an argument that is left out.
 
 float_dtypes = continuous_dtypes = list(FLOATS)
 int_dtypes, uint_dtypes, integer_dtypes = list(SIGNED), list(UNSIGNED), [*SIGNED, *UNSIGNED]

@@ -6,8 +6,8 @@ from typing import Any
 from ..graph.tensors import FLOATS, constant, dtype_name, upcast
 from ..ops.elementwise import cast
 from ..ops.primitive import Tensor
-from ..ops.scalars import ceil, eq, ge, switch
-from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, dimshuffle, expand, expand_like, known_value, positions
+from ..ops.scalars import ceil, eq, fill, ge, switch
+from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, dimshuffle, expand, known_value, positions
 from .lengths import scalars_of
 
 
@@ -29,7 +29,7 @@ def ones(shape: Any, dtype: Any = None) -> Tensor:
 
 
 def _filled_like(number: int, model: Tensor, dtype: Any) -> Tensor:
-    return expand_like(constant(number, dtype=model.dtype if dtype is None else dtype), model)
+    return fill(model, constant(number, dtype=model.dtype if dtype is None else dtype))
 
 
 def zeros_like(model: Any, dtype: Any = None, opt: bool = False) -> Tensor:

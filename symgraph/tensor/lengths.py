@@ -15,6 +15,7 @@ from ..graph.shared import SharedVariable
 from ..graph.tensors import TensorConstant, constant
 from ..ops.elementwise import Elemwise
 from ..ops.indexing import Gather, Slice, join_index, take_slice
+from ..ops.mention import Mention
 from ..ops.primitive import Tensor, made_by
 from ..ops.shapes import DimShuffle, Expand, Iota, Join, Reshape, as_index, as_tensor, dimshuffle, known_value
 
@@ -34,7 +35,7 @@ def entries(vector: Tensor) -> list[Tensor] | None:
 
 
 def _source_vectors(v: Tensor) -> list[Tensor]:
-    if not isinstance(v.owner and v.owner.op, (Elemwise, Join, Slice, Gather, Expand)):
+    if not isinstance(v.owner and v.owner.op, (Elemwise, Join, Slice, Gather, Expand, Mention)):
         return []
     sources = v.owner.inputs[: v.owner.op.arrays]
     return sources if all(source.ndim == 1 for source in sources) else []
@@ -48,7 +49,7 @@ def _entries_from(v: Tensor, sources: list[list[Tensor]]) -> list[Tensor] | None
     if not sources:
         return None
     op, inputs = v.owner.op, v.owner.inputs
-    if isinstance(op, Join):
+    if isinstance(op, (Join, Mention)):
         return [scalar for source in sources for scalar in source]
     if isinstance(op, Elemwise):
         length = next((len(source) for source, x in zip(sources, inputs) if not x.broadcastable[0]), 1)

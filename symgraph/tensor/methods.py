@@ -5,7 +5,6 @@ from typing import Any
 
 from ..ops import scalars, special
 from ..ops.primitive import Tensor
-from ..ops.shapes import dims
 from . import creation, diagonals, elemwise, extra_ops, products, reductions, shaping, sorting, subtensor
 from .lengths import get_scalar_constant_value, get_vector_length
 
@@ -75,7 +74,7 @@ def _install() -> None:
     )
     for name, function in functions.items():
         setattr(Tensor, name, _method(function))
-    properties: dict[str, Any] = {"shape": shaping.shape, "size": lambda self: shaping.product(dims(self))}
+    properties: dict[str, Any] = {"shape": shaping.shape, "size": shaping.size}
     properties.update(T=shaping.transpose, real=elemwise.real, imag=elemwise.imag)
     for name, function in properties.items():
         setattr(Tensor, name, property(function))

@@ -12,12 +12,17 @@ from ..ops.elementwise import cast
 from ..ops.indexing import take_slice
 from ..ops.primitive import Tensor
 from ..ops.scalars import maximum, mul
-from ..ops.shapes import Dim, Require, Reshape, as_index, as_tensor, dims, make_vector, pad, with_pattern
+from ..ops.shapes import Dim, Require, Reshape, as_index, as_tensor, dims, make_vector, mentioning, pad, with_pattern
 from .lengths import axes_of, axis_of, scalars_of
 
 
 def shape(x: Any) -> Tensor:
-    return make_vector(*dims(as_tensor(x)))
+    x = as_tensor(x)
+    return mentioning(make_vector(*dims(x)), x)
+
+
+def size(x: Tensor) -> Tensor:
+    return mentioning(product(dims(x)), x)
 
 
 def product(lengths: Sequence[Any]) -> Tensor:

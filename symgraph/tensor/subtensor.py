@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..graph.nodes import Variable
-from ..graph.tensors import DISCRETE, TensorConstant, constant
+from ..graph.tensors import DISCRETE, constant
 from ..ops.elementwise import cast
 from ..ops.indexing import Gather, Scatter, Slice, join_index, set_slice, take_slice
 from ..ops.library import Nonzero
+from ..ops.mention import Mention
 from ..ops.primitive import Tensor, made_by
 from ..ops.scalars import clip, ravel_index
-from ..ops.shapes import Dim, DimShuffle, Reshape, as_index, as_tensor, dims, dimshuffle, expand, pad
+from ..ops.shapes import Dim, Reshape, as_index, as_tensor, dims, dimshuffle, expand, pad
 from .lengths import axis_of, entries
 from .shaping import addbroadcast, drop_axes, flatten, merge_axes
 
@@ -136,16 +137,14 @@ def _item(item: Any) -> Any:
 
 
 def _entry(x: Tensor, index: Any) -> Tensor | None:
-    """`x[index]` as a new variable that does not depend on `x`, if `x` is a shape or the like."""
+    """`x[index]` as a new variable that does not read `x`, if `x` is a shape or the like."""
     if x.ndim != 1 or x.dtype not in DISCRETE or type(index) is bool or not isinstance(index, (int, np.integer)):
         return None
     scalars = entries(x)
     if scalars is None or not -len(scalars) <= index < len(scalars):
         return None
     scalar = scalars[index]
-    if isinstance(scalar, TensorConstant):
-        return constant(scalar.data)
-    return scalar.owner.op(*scalar.owner.inputs) if made_by(scalar, Dim) else DimShuffle(())(scalar)
+    return scalar.owner.op(*scalar.owner.inputs) if made_by(scalar, Dim) else Mention()(scalar, x)
 
 
 def getitem(x: Tensor, index: Any) -> Tensor:
@@ -176,6 +175,14 @@ def inc_subtensor(
 def set_subtensor(x: Any, y: Any, inplace: bool = False, tolerate_inplace_aliasing: bool = False) -> Tensor:
     """The whole tensor that `x` was indexed from, with `y` in place of that part."""
     return inc_subtensor(x, y, set_instead_of_inc=True)
+
+
+def advanced_inc_subtensor1(x: Any, y: Any, ilist: Any) -> Tensor:
+    return inc_subtensor(as_tensor(x)[ilist], y)
+
+
+def advanced_set_subtensor1(x: Any, y: Any, ilist: Any) -> Tensor:
+    return set_subtensor(as_tensor(x)[ilist], y)
 
 
 def bounded(indices: Tensor, length: Any, mode: str) -> Tensor:

@@ -125,6 +125,18 @@ def test_bad_lists_of_inputs():
         function([x, y], x, on_unused_input="warn")
 
 
+def test_an_input_counts_as_used_wherever_it_is_written():
+    x, m, n = T.dscalar(), T.lscalar(), T.lscalar()
+    assert [function([x], y)(3).sum() for y in (T.zeros_like(x), T.fill(x, 2), x.size, x.shape)] == [0, 2, 1, 0]
+    assert function([m, n], T.stack([m, n])[0])(1, 2) == 1
+
+
+def test_maker_lists_explicit_and_shared_inputs():
+    total, f = counter()
+    assert [(p.name, p.update is None) for p in f.maker.expanded_inputs] == [("step", True), ("total", False)]
+    assert f.get_shared() == [total]
+
+
 def test_givens_reach_outputs_and_updates():
     data, total, i, x = shared(np.arange(6.0)), shared(0.0), T.lscalar(), T.dvector()
     f = function([i], x, updates={total: total + x.sum()}, givens={x: data[2 * i : 2 * i + 2]})

@@ -44,7 +44,7 @@ def test_clone_replaces_simultaneously_and_leaves_the_original():
     a, b = T.dscalars("a", "b")
     difference = a - b
     assert function([a, b], [clone(difference, {a: b, b: a}), difference])(5, 3) == [-2, 2]
-    assert not {a, b} & set(inputs([clone(difference, share_inputs=False)]))
+    assert not {a, b} & set(inputs([clone(difference, {a: b * 2}, share_inputs=False)]))
 
 
 @DUPLICATES
