@@ -1,0 +1,87 @@
+"""Starting workers, and talking to them."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from .libraries import ENGINES
+
+ROOT = Path(__file__).parents[1]
+# A BLAS kernel that was pinned for some old build would slow the peers' current one.
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+
+
+class Failure(Exception):
+    """A library raised or crashed."""
+
+
+def python_with(engine: str, pythons: Sequence[str]) -> str | None:
+    """The first of these Pythons in which the engine is installed."""
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+    for python in pythons:
+        if subprocess.run([python, "-c", probe, ENGINES[engine].package], cwd=ROOT).returncode == 0:
+            return python
+    return None
+
+
+def cache_settings(folder: str) -> dict[str, str]:
+    """The environment that makes every library keep its compiled code in `folder`."""
+    settings = dict.fromkeys(("SYMGRAPH_CACHE", "NUMBA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"), folder)
+    for flags in ("THEANO_FLAGS", "PYTENSOR_FLAGS"):
+        settings[flags] = ",".join(filter(None, [os.environ.get(flags), f"base_compiledir={folder}"]))
+    return settings
+
+
+class Process:
+    """A worker. It is stopped between requests, since idle thread pools spin and would slow whoever is being timed."""
+
+    def __init__(self, engine: str, python: str = sys.executable, settings: dict[str, str] | None = None) -> None:
+        self.engine, self.python, self.settings = engine, python, settings or {}
+        self.child: Any = None
+
+    def ask(self, *request: Any) -> Any:
+        if self.child is None:
+            self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+            # In a group of its own, a stopped worker is hung up on if this process is killed.
+            self.child = subprocess.Popen(
+                [self.python, "-m", "benchmarks.worker", self.engine],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self.log,
+                text=True,
+                cwd=ROOT,
+                env=ENVIRONMENT | self.settings,
+                process_group=0,
+            )
+        self.child.send_signal(signal.SIGCONT)
+        with contextlib.suppress(BrokenPipeError):
+            print(json.dumps(request), file=self.child.stdin, flush=True)
+        if not (line := self.child.stdout.readline()):
+            self.log.seek(0)
+            message = f"{self.engine} ended with status {self.child.wait()}\n{self.log.read()[-2000:]}"
+            self.close()
+            raise Failure(message)
+        self.child.send_signal(signal.SIGSTOP)
+        answer = json.loads(line)
+        if "error" in answer:
+            raise Failure(f"{self.engine} raised:\n{answer['error']}")
+        return answer["value"]
+
+    def close(self) -> None:
+        if self.child is not None:
+            with contextlib.suppress(ProcessLookupError, BrokenPipeError), self.child, self.log:
+                os.killpg(self.child.pid, signal.SIGKILL)
+            self.child = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
