@@ -12,7 +12,7 @@ from . import syntax
 from .namespace import RENAMED_MODULES
 
 NAMES_OF_2 = {"basestring", "execfile", "long", "raw_input", "reduce", "unichr", "unicode", "xrange"}
-MODULES_OF_2 = {"cPickle", *RENAMED_MODULES} - {"sklearn.cross_validation"}
+MODULES_OF_2 = {"cPickle", *RENAMED_MODULES} - {"imp", "sklearn.cross_validation"}
 METHODS_OF_2 = {("has_key", 1), ("iteritems", 0), ("iterkeys", 0), ("itervalues", 0)}  # with their argument counts
 SYNTAX_OF_3 = (
     *(ast.AnnAssign, ast.AsyncFunctionDef, ast.JoinedStr, ast.Match),

@@ -1,6 +1,7 @@
 """Python 2 had one type for text and bytes, and so one kind of file. Here each use gets the type that it needs."""
 
 import builtins
+import gzip
 import io
 import os
 from collections.abc import Callable
@@ -51,6 +52,18 @@ class _Reader(io.BufferedReader):
 
     def __next__(self) -> Any:
         return as_text(super().__next__())
+
+
+class GzipFile(gzip.GzipFile):
+    def __next__(self) -> Any:
+        return as_text(super().__next__())
+
+    def write(self, data: Any) -> int:
+        return super().write(as_bytes(data))
+
+
+def open_gzip(filename: Any, mode: str = "rb", *arguments: Any, **options: Any) -> Any:
+    return (gzip.open if "t" in mode else GzipFile)(filename, mode, *arguments, **options)
 
 
 class _Writer(io.BufferedWriter):

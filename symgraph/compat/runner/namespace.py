@@ -11,6 +11,7 @@ import inspect
 import io
 import math
 import sys
+import sysconfig
 import warnings
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -34,6 +35,7 @@ RENAMED_MODULES = {
     "copy_reg": "copyreg",
     "exceptions": "builtins",
     "httplib": "http.client",
+    "imp": f"{__package__}.imp",
     "sklearn.cross_validation": "sklearn.model_selection",
     "thread": "_thread",
     "urllib2": "urllib.request",
@@ -65,7 +67,7 @@ def _import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = 
         package = sys.modules.get((globals or {}).get("__package__") or "")
         if package and not _has_future(globals, "absolute_import") and _is_in(package.__path__, top):
             level = 1
-        elif name in RENAMED_MODULES and (fromlist or name == top) and not _is_in(sys.path, name):
+        elif name in RENAMED_MODULES and (fromlist or name == top) and not _is_users(name):
             return importlib.import_module(RENAMED_MODULES[name])
     return builtins.__import__(name, globals, locals, fromlist, max(level, 0))
 
@@ -73,6 +75,10 @@ def _import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = 
 def _is_in(folders: Any, name: str) -> bool:
     spec = PathFinder.find_spec(name, list(folders)) if "." not in name else None
     return bool(spec and spec.loader)
+
+
+def _is_users(name: str) -> bool:
+    return _is_in([folder for folder in sys.path if folder != sysconfig.get_path("stdlib")], name)
 
 
 def _has_future(namespace: dict[str, Any], feature: str) -> bool:
@@ -105,30 +111,33 @@ def _check_assignments(code: CodeType, caller: FrameType) -> None:
             )
 
 
+def _compile_for(caller: FrameType, source: Any, filename: str, mode: str) -> CodeType:
+    text, true_division = files.as_text(source), _has_future(caller.f_globals, "division")
+    if mode != "eval":
+        return compile_python2(text, filename, true_division)
+    match syntax.parse(text.strip(), filename).body:
+        case [ast.Expr(expression)]:
+            return _compile(ast.Expression(expression), filename, "eval", true_division)
+    raise SyntaxError(f"eval needs one expression, not {text!r}")
+
+
 def _eval(source: Any, globals: Any = None, locals: Any = None) -> Any:
     caller = sys._getframe(1)
-    if isinstance(source, str):
-        match syntax.parse(source.strip(), "<string>").body:
-            case [ast.Expr(expression)]:
-                true_division = _has_future(caller.f_globals, "division")
-                source = _compile(ast.Expression(expression), "<string>", "eval", true_division)
-            case _:
-                raise SyntaxError(f"eval needs one expression, not {source!r}")
-    return _run(source, caller, globals, locals)
+    code = source if isinstance(source, CodeType) else _compile_for(caller, source, "<string>", "eval")
+    return _run(code, caller, globals, locals)
 
 
 def _exec(source: Any, globals: Any = None, locals: Any = None) -> None:
     caller = sys._getframe(1)
     if not isinstance(source, CodeType):
-        text = files.as_text(source.read() if hasattr(source, "read") else source)
-        source = compile_python2(text, "<string>", _has_future(caller.f_globals, "division"))
+        source = _compile_for(caller, source.read() if hasattr(source, "read") else source, "<string>", "exec")
     _run(source, caller, globals, locals)
 
 
 def _execfile(filename: str, globals: Any = None, locals: Any = None) -> None:
     caller = sys._getframe(1)
     source = decode_source(Path(filename).read_bytes())
-    _run(compile_python2(source, filename, _has_future(caller.f_globals, "division")), caller, globals, locals)
+    _run(_compile_for(caller, source, filename, "exec"), caller, globals, locals)
 
 
 def _map(function: Callable[..., Any] | None, *iterables: Any) -> list[Any]:
@@ -171,6 +180,7 @@ BUILTINS: dict[str, Any] = {
     "basestring": str,
     "buffer": memoryview,
     "cmp": _cmp,
+    "compile": lambda source, filename, mode, *flags: _compile_for(sys._getframe(1), source, filename, mode),
     "eval": _eval,
     "exec": _exec,
     "execfile": _execfile,

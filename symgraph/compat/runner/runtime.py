@@ -1,6 +1,8 @@
 """What translated Python 2 code calls in place of the operations that have changed."""
 
+import gzip
 import operator
+import os
 import pickle
 import random
 from collections.abc import Callable, ItemsView, KeysView, Mapping, ValuesView
@@ -127,6 +129,8 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.divide: lambda left, right, *out: (
         np.floor_divide if _is_integer(left) and _is_integer(right) else np.true_divide
     )(left, right, *out),
+    gzip.open: files.open_gzip,
+    os.fdopen: files.open,
     str: files.unicode,
 }
 CHANGED_FUNCTIONS = {
@@ -134,7 +138,7 @@ CHANGED_FUNCTIONS = {
     *cpickle.CHANGED,
     *(function.__name__ for function in old_numpy.FUNCTIONS),
     *old_numpy.TAKE_SIZES,
-    *("divide", "unicode"),
+    *("divide", "fdopen", "open", "unicode"),
 }
 
 
