@@ -112,6 +112,9 @@ def _items(x: Tensor, index: Any) -> list[Any]:
         axes = range(axis, axis + (unindexed if item is Ellipsis else _axes_taken(item)))
         without_masks += Nonzero()(item, *(Dim(i)(x) for i in axes), return_list=True) if _is_mask(item) else [item]
         axis = axes.stop
+    if any(item is None for item in items) and not any(map(_is_array, items)) and all(x.broadcastable[axis:]):
+        # Beside a new axis, Theano drops the broadcastable axes that go unmentioned: `column[:, None]` is a column.
+        without_masks += [_item(0)] * (x.ndim - axis)
     return without_masks
 
 

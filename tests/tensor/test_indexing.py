@@ -47,3 +47,9 @@ def test_shape_is_seen_through():
     assert T.is_flat(x.flatten(2), 2)
     first, _, last = x.shape
     assert (first * last).eval({x: np.zeros((2, 3, 4))}) == 8
+
+
+def test_a_new_axis_takes_the_place_of_unmentioned_broadcastable_axes_as_on_theano():
+    column = T.dcol()
+    assert column[:, None].type == column.type and column[:, None, ...].ndim == T.dmatrix()[:, None].ndim == 3
+    assert T.inc_subtensor(column[1:, None], 5).eval({column: [[1], [2]]}).tolist() == [[1], [7]]
