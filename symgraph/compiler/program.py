@@ -102,6 +102,7 @@ class Program:
 
     def _repair(self, frame: Frame, arrays: list[Any]) -> None:
         """Replace the arrays that were not admitted by ones that will be, and start again."""
+        originals = arrays[: len(self.given)]
         for position, variable in enumerate(self.given):
             array = np.require(variable.type.filter(arrays[position]), requirements="AE").view(variable.dtype)
             if not array.flags.c_contiguous and position not in self.strided:
@@ -111,7 +112,7 @@ class Program:
             arrays[position] = arrays[position] if _is_same(array, arrays[position]) else array
         for position in self.written:
             array = arrays[position]
-            others = (other for k, other in enumerate(arrays[: len(self.given)]) if k != position)
+            others = (other for k, other in enumerate(originals) if k != position)
             if not array.flags.writeable or any(np.may_share_memory(array, other) for other in others):
                 arrays[position] = array.copy()
         frame.words[p.NEXT_ROW] = 0
