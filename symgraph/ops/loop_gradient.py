@@ -46,7 +46,7 @@ class BackwardLoop:
             j
             for j, reaches in enumerate(self.op.split(self.pattern)[2])
             if self.initials[j].dtype in FLOATS
-            and any(connected and g is not None for connected, g in zip(reaches, upstream))
+            and (upstream[j] or any(connected and g for connected, g in zip(reaches, upstream)))
             and any(want and row[count + j] for want, row in zip(wanted, self.pattern))
         ]
 

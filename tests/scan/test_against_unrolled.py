@@ -70,6 +70,10 @@ def outputs_that_are_inputs(scan, x, h, w):
     return a * b + c * d * w[0]
 
 
+def state_that_forgets_itself(scan, x, h, w):
+    return scan(lambda row, a: (T.dot(row, w), T.sin(a) * row), [x], [h, None])[0][1]
+
+
 def nested(scan, x, h, w):
     def outer(row, state):
         return scan(lambda column, s: T.tanh(s * column + row), [w], [state], n_steps=3)[0][-1]
@@ -113,6 +117,7 @@ def stops_early(scan, x, h, w):
 PROGRAMS = [
     *(rnn, last_step_backwards, batched_gates, taps, no_feedback_or_one_step, outputs_that_are_inputs, nested),
     *(gradient_in_step, growing_prefix, integer_state_and_lookup, branch_in_step, saturated_logarithm, stops_early),
+    state_that_forgets_itself,
 ]
 
 

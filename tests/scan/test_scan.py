@@ -46,6 +46,12 @@ def test_shared_updates_advance_at_every_step():
     assert nothing is None and count.get_value() == 13
 
 
+def test_the_gradient_of_an_update_that_ignores_its_old_value():
+    latest = symgraph.shared(0.0)
+    _, updates = scan(lambda a: {latest: a * a}, x)
+    assert T.grad(updates[latest], x).eval({x: [2, 3]}).tolist() == [0, 6]
+
+
 @pytest.mark.parametrize("streams", [MRG_RandomStreams, RandomStreams])
 def test_nested_sampling_continues_one_stream(streams):
     inside = streams(5)
