@@ -19,7 +19,7 @@ def test_one_module_under_two_names(path):
     assert importlib.import_module(f"theano.{path}") is importlib.import_module(f"symgraph.{path}")
 
 
-@pytest.mark.parametrize("path", filter(None, paths.SOURCES))
+@pytest.mark.parametrize("path", [path for path in paths.SOURCES if path])
 def test_each_path_imports_and_offers_what_its_row_lists(path):
     module = importlib.import_module(f"theano.{path}")
     for source in paths.SOURCES[path]:

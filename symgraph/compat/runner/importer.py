@@ -1,7 +1,7 @@
 """Loads the user's own modules in their program's dialect, and leaves installed packages alone."""
 
+import os
 import sys
-import sysconfig
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
@@ -88,12 +88,12 @@ def _installed_finder() -> UsersFinder:
 
 def users_folders() -> list[Path]:
     """The entries of `sys.path` that hold neither Python's library nor installed packages."""
-    return _users_folders(tuple(sys.path), Path.cwd())
+    return _users_folders(tuple(map(os.path.abspath, sys.path)))
 
 
 @cache
-def _users_folders(entries: tuple[str, ...], current: Path) -> list[Path]:
-    folders = [(current / entry).resolve() for entry in entries]
+def _users_folders(entries: tuple[str, ...]) -> list[Path]:
+    folders = [Path(entry).resolve() for entry in entries]
     sites = [folder for folder in folders if folder.name in SITE_FOLDERS]
     editable = {
         (site / line).resolve()
@@ -103,5 +103,5 @@ def _users_folders(entries: tuple[str, ...], current: Path) -> list[Path]:
         if not line.startswith(("import", "#"))
     }
     editable.difference_update(folders[:1])  # The script's own folder is the user's, even if it is installed too.
-    installed = {INSTALLED_IN, Path(sysconfig.get_path("stdlib")).resolve(), *sites, *editable}
+    installed = {INSTALLED_IN, namespace.LIBRARY, *sites, *editable}
     return [folder for folder in folders if folder not in installed]

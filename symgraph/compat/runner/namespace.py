@@ -11,7 +11,6 @@ import inspect
 import io
 import math
 import sys
-import sysconfig
 import warnings
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -24,6 +23,7 @@ from typing import Any
 
 from . import files, meaning, runtime, syntax
 
+LIBRARY = Path(inspect.__file__).resolve().parent  # Asking `sysconfig` would import a module in mid-import.
 RENAMED_MODULES = {
     "ConfigParser": "configparser",
     "Queue": "queue",
@@ -78,7 +78,7 @@ def _is_in(folders: Any, name: str) -> bool:
 
 
 def _is_users(name: str) -> bool:
-    return _is_in([folder for folder in sys.path if folder != sysconfig.get_path("stdlib")], name)
+    return _is_in([folder for folder in sys.path if Path(folder).resolve() != LIBRARY], name)
 
 
 def _has_future(namespace: dict[str, Any], feature: str) -> bool:
