@@ -15,6 +15,7 @@ from ..graph.tensors import SIGNED
 from ..kernels.emitter import itemsize
 from ..ops.control import Loop
 from ..ops.indexing import Slice, spans
+from ..ops.library import Assert
 from ..ops.reductions import MatMul, Reduce
 from ..ops.shapes import DimShuffle, Expand, Reshape
 from .analysis import is_arithmetic, narrowed
@@ -187,6 +188,8 @@ class Lowering:
 
     def _rearranged(self, node: Apply) -> View:
         op, x, shape = node.op, self.view(node.inputs[0]), self.sizes.shape(node.outputs[0])
+        if isinstance(op, Assert):
+            return x
         if isinstance(op, Slice):
             return x.part(spans(self.sizes, op.layout, node.inputs[0], node.inputs[1:]))
         if isinstance(op, DimShuffle):

@@ -12,13 +12,14 @@ from ..graph.order import postorder
 from ..ops.control import Loop
 from ..ops.elementwise import Elemwise
 from ..ops.indexing import Gather, Scatter, SetSlice, Slice
+from ..ops.library import Assert
 from ..ops.shapes import DimShuffle, Expand, Reshape
 from .analysis import Analysis, is_arithmetic
 from .choices import Choice
 from .fusion import Fusion, Unit
 from .launches import has_kernel
 
-VIEWS, PATCHES = (DimShuffle, Expand, Reshape, Slice), (SetSlice, Scatter)
+VIEWS, PATCHES = (Assert, DimShuffle, Expand, Reshape, Slice), (SetSlice, Scatter)
 
 
 class Schedule:

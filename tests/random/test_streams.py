@@ -144,3 +144,18 @@ def test_a_jump_is_that_many_steps():
     start = u.rstate.get_value()
     symgraph.function([], u)()
     np.testing.assert_array_equal(u.rstate.get_value(), jumps.jump(start, 7))
+
+
+def test_a_gibbs_chain_is_checked_without_returning_to_python():
+    stream, scale, taken = RandomStreams(3), T.dvector(), symgraph.shared(0)
+
+    def step(factor, v):
+        return stream.binomial(p=(v + 1) * factor, dtype="float64") * stream.uniform() + stream.normal(std=v * 0)
+
+    chain, updates = symgraph.scan(step, scale, T.ones((4,), "float64"))
+    f = symgraph.function([scale], chain[-1], updates={**updates, taken: taken + 1}, mode="FAST_RUN")
+    assert "in Python" not in f.kernels()
+    assert not f([0.5, 0.5, 0]).any()
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        f([0.5, 1.5, 0])
+    assert taken.get_value() == 1
