@@ -11,7 +11,7 @@ from ..ops.elementwise import Elemwise, cast
 from ..ops.primitive import Tensor, made_by
 from ..ops.reductions import MatMul, Reduce, transposed
 from ..ops.scalars import add, mul, neg, sqr
-from ..ops.shapes import DimShuffle, dimshuffle
+from ..ops.shapes import Dim, DimShuffle, Reshape, dimshuffle
 from .simplify import keep_checks
 
 COMBINE, CONTRACT = Rules(), Rules()
@@ -34,6 +34,24 @@ def shuffle_operands_instead(node: Apply, rewriter: Rewriter) -> Any:
     if (factors := made_by(x, MatMul)) and node.op.new_order == (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2):
         return MatMul()(*(transposed(factors[k ^ 1]) for k in range(len(factors))))
     return None
+
+
+@COMBINE.on(Elemwise)
+def finish_before_reshaping(node: Apply, rewriter: Rewriter) -> Any:
+    """A stack of rows is multiplied as one matrix and reshaped. Its bias and activation can come before that."""
+    (*others, x), output = sorted(node.inputs, key=lambda v: v.broadcastable.count(False)), node.outputs[0]
+    if not made_by(x, Reshape) or x in rewriter.reused or x.broadcastable != output.broadcastable or x.ndim < 3:
+        return None
+    product = matrix = x.owner.inputs[0]
+    while operands := [v for v in made_by(product, Elemwise) if v.broadcastable == matrix.broadcastable]:
+        product = operands[0]
+    factors, columns = made_by(product, MatMul), x.owner.inputs[-1]
+    if matrix.ndim != 2 or not factors or made_by(columns, Dim(1)) != [factors[1]] or matrix in rewriter.reused:
+        return None
+    if any(False in v.broadcastable[:-1] for v in others) or matrix.broadcastable[1] != x.broadcastable[-1]:
+        return None
+    result = node.op(*(matrix if v is x else dimshuffle(v, ["x", v.ndim - 1]) for v in node.inputs))
+    return x.owner.op(result, *x.owner.inputs[1:])
 
 
 @COMBINE.on(Reduce)

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..graph.nodes import Apply
 from ..graph.sizes import Shape, Size, equal
-from .fused import copy
+from ..ops.reductions import MatMul
+from .fused import copy, in_panels
 from .schedule import Schedule
 from .scope import Scope
 from .table import Label, Table
@@ -73,6 +74,11 @@ class _History:
         return {self.last: self.after(done), self.stack: filled if stopped_early else self.memory}
 
 
+def _right_factors(body: Schedule) -> list[Any]:
+    nodes = [node for unit in body.first_phase + body.second_phase if unit.pattern for node in unit.nodes]
+    return [v for node in nodes if isinstance(node.op, MatMul) for v in node.inputs[1::2] if v.ndim == 2]
+
+
 def lower_loop(scope: Scope, node: Apply) -> None:
     table, op, (body,) = scope.table, node.op, scope.schedule.inner[node]
     until, steps, (_, sequences, _, invariants) = (
@@ -83,6 +89,9 @@ def lower_loop(scope: Scope, node: Apply) -> None:
     histories = [_History(scope, node, body, position) for position in range(len(body.kept))]
     inputs = {inside: scope.view(v) for inside, v in zip(op.invariants, invariants) if body.uses(inside)}
     sequence_views = {inside: scope.view(v) for inside, v in zip(op.step.rows, sequences) if body.uses(inside)}
+    outer_panels = table.panels
+    weights = [inputs[v] for v in _right_factors(body) if v in inputs and inputs[v] not in outer_panels]
+    table.panels = outer_panels | {view: in_panels(table, view) for view in dict.fromkeys(weights)}
     counter, top = table.new_register(), Label()
     table.move(counter, 0)
     table.note("for each step of a scan:")
@@ -98,6 +107,7 @@ def lower_loop(scope: Scope, node: Apply) -> None:
         table.register(again)
         table.move(counter, done + 1)
         table.jump(top, again)
+    table.panels = outer_panels
     for history in histories:
         for output, view in history.results(steps if until is None else table.leaf(counter), until is not None).items():
             if scope.schedule.uses(output):

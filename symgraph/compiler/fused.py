@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..graph.sizes import Shape, Size, count, equal, select
-from ..kernels import loops, matmul
+from ..graph.sizes import Shape, Size, ceil_div, count, equal, minimum, round_up, select
+from ..kernels import loops, matmul, tiles
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
 from ..kernels.loops import Accumulate, Compute, FusedLoop, Literal, Load, Store
+from ..kernels.target import TARGET
 from ..ops.elementwise import Elemwise
 from ..ops.reductions import Reduce
 from .table import Table
-from .tiling import Cut, cut_loop, cut_product
+from .tiling import LOOP_GRAIN, Cut, cut_loop, cut_product, task_count
 from .views import View
 
 
@@ -25,6 +26,7 @@ class Fused:
         self.values: list[Any] = []  # A view stands for its load until the loop's axes are settled.
         self.results: list[tuple[int, Reduce | None, View]] = []
         self.factors: list[View] = []
+        self.packed: list[bool] = []  # For each right factor, whether it is in panels.
 
     def _add(self, value: Any) -> int:
         self.values.append(value)
@@ -42,7 +44,8 @@ class Fused:
         return self._add(Compute(op.function.kernel or "", tuple(operands), dtypes, dtype))
 
     def product(self, factors: Sequence[View]) -> int:
-        self.factors = [factor.padded(3) for factor in factors]
+        self.packed = [b in self.table.panels for b in factors[1::2]]
+        self.factors = [(self.table.panels.get(f, f) if k % 2 else f).padded(3) for k, f in enumerate(factors)]
         return self._add(Load(factors[0].dtype, "tile"))
 
     def store(self, value: int, view: View, reduction: Reduce | None = None) -> None:
@@ -59,10 +62,10 @@ class Fused:
         callee, header = kernel(loops.fused_loop, loop), []
         if self.factors:
             dtype = self.factors[0].dtype
-            turned, block_row, cuts = cut_product(shape, self.factors)
+            turned, block_row, cuts = cut_product(shape, self.factors, may_turn=not any(self.packed))
             header = [turned, block_row, callee, len(self.factors) // 2]
-            for a, b in zip(self.factors[::2], self.factors[1::2]):
-                header += [a.shape[2], a.address, *a.strides, b.address, *b.strides]
+            for a, b, packed in zip(self.factors[::2], self.factors[1::2], self.packed):
+                header += [a.shape[2], int(packed), a.address, *a.strides, b.address, *b.strides]
             callee = kernel(matmul.product, dtype)
             position = [isinstance(value, Load) for value in self.values if isinstance(value, (Load, View))].index(True)
             loads.insert(position, View(0, shape, (0, block_row, itemsize(dtype)), dtype))
@@ -125,6 +128,18 @@ def _fewest_axes(shape: Shape, views: list[View]) -> tuple[Shape, list[View]]:
             lengths.append(shape[axis])
             axes.append(axis)
     return tuple(lengths), [view._replace(strides=tuple(view.strides[axis] for axis in axes)) for view in views]
+
+
+def in_panels(table: Table, matrix: View) -> View:
+    """A copy that is laid out as the matmul kernel reads a right factor. Only a product can use it."""
+    (rows, columns), dtype = matrix.shape, matrix.dtype
+    width, height = tiles.PANEL_BYTES // itemsize(dtype), round_up(rows, TARGET.lanes(dtype))
+    address = table.allocate((round_up(columns, width), height), dtype).address
+    packed = View(address, matrix.shape, (tiles.PANEL_BYTES, height * itemsize(dtype)), dtype)
+    tasks = minimum(task_count(count([rows, columns, 4]), LOOP_GRAIN, 8), ceil_div(columns, width))
+    arguments = [columns, tasks, width, rows, address, *packed.strides, matrix.address, *matrix.strides]
+    table.call(kernel(matmul.panels, dtype), tasks, arguments, "pack a matrix for the steps of a scan")
+    return packed
 
 
 def copy(table: Table, source: View, target: View, add: bool = False) -> None:

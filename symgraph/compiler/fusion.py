@@ -34,6 +34,12 @@ class Unit:
     def products(self) -> int:
         return sum(isinstance(node.op, MatMul) for node in self.nodes)
 
+    def absorb(self, earlier: Unit) -> None:
+        self.nodes[:0] = earlier.nodes
+        self.writes += earlier.writes
+        self.reads.update(earlier.reads)
+        self.apart.update(earlier.apart)
+
 
 def is_fusible(node: Apply) -> bool:
     op, dtypes = node.op, [v.dtype for v in (*node.inputs, *node.outputs)]
@@ -142,9 +148,7 @@ def _merged(units: list[Unit]) -> list[Unit]:
         if sum(len(u.nodes) for u in together) > MAX_FUSED_NODES or sum(u.products for u in together) > 1:
             stage, joined = stage + 1, []
         for other in joined:
-            unit.nodes[:0] = other.nodes
-            unit.reads.update(other.reads)
-            unit.apart.update(other.apart)
+            unit.absorb(other)
             del stages[other]
         stages[unit] = stage
         maker.update((v, unit) for node in unit.nodes for v in node.outputs)

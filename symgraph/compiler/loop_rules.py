@@ -8,7 +8,7 @@ from ..graph.rewrite import Rewriter, Rules
 from ..graph.traversal import substitute, toposort
 from ..ops.control import Loop, Step, loop
 from ..ops.elementwise import Elemwise
-from ..ops.indexing import Gather, Slice, join_index
+from ..ops.indexing import Gather, Slice, join_index, take_slice
 from ..ops.primitive import Tensor, made_by
 from ..ops.reductions import MatMul
 from ..ops.shapes import Dim, DimShuffle, Reshape, dims, dimshuffle, known_value, pad
@@ -30,7 +30,18 @@ def hoisted(node: Apply, improved: Callable[[Step], Step]) -> list[Any]:
     step = improved(step)
     step = step.with_roots(substitute(step.roots, outer))
     lasts, stacked = loop(step, steps, sequences, initials, op.reverse)
+    if step.until is None:
+        _share_stacks(step, dict(zip(step.rows, sequences)), stacked, op.reverse)
     return lasts + stacked
+
+
+def _share_stacks(step: Step, known: dict[Any, Any], stacks: list[Any], reverse: bool) -> None:
+    """An output that only repeats a row, a carried value or another output reads the stack that holds those."""
+    before, after = (slice(None, -1), slice(1, None))[:: -1 if reverse else 1]
+    for carried, output, stack in zip(step.carried, step.outputs, stacks):
+        known.update({carried: take_slice(stack, [before]), output: take_slice(stack, [after])})
+    for k in range(len(step.carried), len(step.outputs)):
+        stacks[k] = known.setdefault(step.outputs[k], stacks[k])
 
 
 def _products_of_rows(step: Step, stacks: dict[Any, Any], outer: dict[Any, Any]) -> dict[Any, Any]:

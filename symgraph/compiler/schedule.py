@@ -45,9 +45,10 @@ class Schedule:
         self.before = {
             u: [self.maker[v] for v in (*u.reads, *u.apart) if self.maker.get(v, u) is not u] for u in fusion.units
         }
+        self._join_bystanders(replaced or {})
         # Depth first, so that a value is used soon after it is made.
-        last = sorted((u for u in fusion.units if u.result is not None), key=lambda u: u.result or 0)
-        units = postorder([*last, *fusion.units], self.before.__getitem__)
+        last = sorted((u for u in self.before if u.result is not None), key=lambda u: u.result or 0)
+        units = postorder([*last, *self.before], self.before.__getitem__)
         self.overwrites: dict[Any, Any] = {}  # From a variable to the input whose memory it is written in.
         self.in_place: set[int] = set()
         self.first_phase, self.second_phase = self._phases(units, replaced or {}, atomic)
@@ -85,6 +86,24 @@ class Schedule:
             return any(isinstance(node.op, Elemwise) and node.op.function.may_fail for node in unit.nodes)
         sure = (isinstance(n.op, VIEWS) or is_arithmetic(n) or has_kernel(n) for n in unit.nodes)
         return not all(sure) or any(isinstance(node.op, (Gather, Loop, Choice)) for node in unit.nodes)
+
+    def _join_bystanders(self, replaced: Mapping[int, Any]) -> None:
+        """A loop over an old value that no update waits for, such as a penalty's sum, joins the loop that replaces it."""
+        updaters = {old: self.maker[v] for k, old in replaced.items() if (v := self.results[k]) in self.maker}
+        awaited = set(postorder([*updaters.values(), *filter(self._can_fail, self.before)], self.before.__getitem__))
+        joined = {}
+        for old, host in updaters.items():
+            for unit in list(self.readers.get(old, ())):
+                in_step = all(
+                    u.pattern == old.broadcastable and old in u.reads and old not in u.apart for u in (unit, host)
+                )
+                if in_step and not (unit in awaited or unit in joined or unit.products or self.before[unit]):
+                    host.absorb(unit)
+                    joined[unit] = host
+                    self.maker.update(dict.fromkeys(unit.writes, host))
+                    for v in unit.reads:
+                        self.readers[v] = {joined.get(reader, reader): None for reader in self.readers[v]}
+        self.before = {u: [joined.get(b, b) for b in before] for u, before in self.before.items() if u not in joined}
 
     def _overwriter(self, value: Any, old: Any, aliases: set[Any]) -> Any:
         """The variable that could be written over `old` on the way to `value`. It must read `old` only in step."""

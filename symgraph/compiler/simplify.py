@@ -8,13 +8,14 @@ import numpy as np
 
 from ..graph.interpreter import run_node
 from ..graph.nodes import Apply, Constant
+from ..graph.order import postorder
 from ..graph.rewrite import Rewriter, Rules
 from ..graph.tensors import FLOATS, TensorConstant
 from ..ops.elementwise import Elemwise, cast
-from ..ops.indexing import Slice
+from ..ops.indexing import SetSlice, Slice
 from ..ops.primitive import Tensor, made_by
 from ..ops.reductions import LogSumExp, Reduce, Softmax
-from ..ops.scalars import add, divide, inv, mul, neg, pow, sqr, sqrt, sub
+from ..ops.scalars import add, divide, inv, minimum, mul, neg, pow, sqr, sqrt, sub
 from ..ops.shapes import Dim, DimShuffle, Expand, Join, Require, Reshape, dimshuffle, expand_like
 
 SIMPLIFY, SPECULATE = Rules(), Rules()
@@ -137,3 +138,26 @@ def reshape_by_unit_axes(node: Apply, rewriter: Rewriter) -> Any:
         if number_in(length) != -1 or [number_in(n) for n in node.inputs[1:]].count(-1) > 1:
             rewriter.requirements.append(Require()(length, expected))
     return dimshuffle(x, [old[new.index(axis)] if axis in new else "x" for axis in range(output.ndim)])
+
+
+def _is_least_of_lengths_with(stop: Tensor, length: Tensor) -> bool:
+    candidates = postorder([stop], lambda v: made_by(v, minimum))
+    return length in candidates and all(made_by(v, Dim) or made_by(v, minimum) for v in candidates)
+
+
+@SPECULATE.on(Slice, SetSlice)
+def sequences_are_equally_long(node: Apply, rewriter: Rewriter) -> Any:
+    """scan cuts its sequences to the shortest, and pads their gradients again. Almost always there is nothing to cut."""
+    x, stop = node.inputs[0], node.inputs[-1]
+    if node.op.layout != ((False, True, False),):
+        return None
+    (length,) = rewriter([Dim(0)(x)]) if isinstance(node.op, Slice) else made_by(x, Expand)[1:2] or [None]
+    if not _is_least_of_lengths_with(stop, length):
+        return None
+    result = x if isinstance(node.op, Slice) else node.inputs[1]
+    if result.type != node.outputs[0].type or (result is not x and number_in(unexpanded(x)) != 0):
+        return None
+    rewriter.requirements.append(Require()(stop, length))
+    if result is not x:
+        require_same_lengths(rewriter, x, result, [(axis, axis) for axis in range(x.ndim)])
+    return result

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..graph.sizes import Shape, Size, ceil_div, clamp, count, equal, maximum, minimum, round_up, select
-from ..kernels import matmul
+from ..kernels import matmul, tiles
 from ..kernels.emitter import itemsize
 from ..kernels.loops import Accumulate, FusedLoop
 from ..kernels.target import TARGET
@@ -40,35 +40,43 @@ def cut_loop(shape: Shape, loop: FusedLoop) -> list[Cut]:
             most = minimum(most, maximum(length // 128 * 2, 1))
         pieces = most if last and strided and axis else minimum(wanted, most)
         cuts.append(Cut(length, pieces, granule))
-        wanted = wanted if last else maximum(wanted // pieces, 1)
+        wanted = wanted if last else maximum(wanted // maximum(pieces, 1), 1)
     return cuts
 
 
-def cut_product(shape: Shape, factors: Sequence[View]) -> tuple[Size, Size, list[Cut]]:
-    """Whether to compute each block transposed, the bytes in a row of a block, and the cuts of the three axes."""
-    (layers, height, width), (a, b, *_) = shape, factors
+def _is_better_turned(height: Size, width: Size, inner: Size, a: View, b: View) -> Size:
     size, lanes = itemsize(a.dtype), TARGET.lanes(a.dtype)
-    inner, panel = sum(factor.shape[2] for factor in factors[::2]), matmul.VECTORS * lanes
+    fewest = lanes * ceil_div(8, tiles.ROWS)  # It takes eight accumulators to keep the multipliers busy.
 
-    def cost(rows: Size, columns: Size, step: Size) -> Size:
-        """Multiply-adds, with those of idle lanes, and as many as it takes to pack the right factor."""
-        return inner * maximum(round_up(columns, lanes), 2 * lanes) * (rows + select(equal(step, size), 2, 8))
+    def cost(rows: Size, columns: Size, left_step: Size, right_step: Size) -> Size:
+        """Multiply-adds, with those of idle lanes, and as many as would fit in the time spent on reading factors."""
+        padded = maximum(round_up(columns, lanes), fewest)
+        return inner * (
+            padded * (rows + select(equal(right_step, size), 2, 8)) + select(equal(left_step, size), 0, 6) * rows
+        )
 
-    turned = cost(width, height, a.strides[1]) + 12 * height * width < cost(height, width, b.strides[2])
+    turned = cost(width, height, b.strides[1], a.strides[1]) + 12 * height * width
+    return turned < cost(height, width, a.strides[2], b.strides[2])
+
+
+def cut_product(shape: Shape, factors: Sequence[View], may_turn: bool) -> tuple[Size, Size, list[Cut]]:
+    """Whether to compute each block transposed, the bytes in a row of a block, and the cuts of the three axes."""
+    (layers, height, width), size = shape, itemsize(factors[0].dtype)
+    inner, panel = sum(factor.shape[2] for factor in factors[::2]), tiles.PANEL_BYTES // size
+    turned = _is_better_turned(height, width, inner, *factors[:2]) if may_turn else 0
     rows, columns = select(turned, width, height), select(turned, height, width)
+    panels, strips = ceil_div(columns, panel), ceil_div(rows, tiles.ROWS)
+    # Blocks must stay in the second-level cache, the more so if a short inner axis leaves them most of the traffic.
+    down = ceil_div(rows, select(inner < 64, 48, select(panels < 4, tiles.MAX_ROWS, 96)))
+    across = ceil_div(columns, matmul.MAX_COLUMNS)
+    # Cut further for the threads: the columns if there are enough of them, since each block packs its own.
     wanted = ceil_div(task_count(count([layers, rows + 4, columns, inner + 8]), PRODUCT_GRAIN, 8), layers)
-    # With a short inner axis most of the time goes on the block itself, which should then stay in the nearest caches.
-    tallest = clamp(round_up(inner // 2, 24), 24, matmul.MAX_ROWS)
-    panels, tiles = ceil_div(columns, panel), ceil_div(rows, matmul.ROWS)
-    down = ceil_div(rows, tallest)
-    across = minimum(
-        maximum(ceil_div(columns, matmul.MAX_COLUMNS), minimum(ceil_div(wanted, down), panels // 8 * 2)), panels
-    )
-    down = maximum(down, minimum(ceil_div(wanted, across), maximum(tiles // 4 * 2, 1)))
-    uneven = (down * across * layers) % 2 * (wanted > 1)
+    across = maximum(across, minimum(ceil_div(wanted, down), panels // 8 * 2))
+    down = maximum(down, minimum(ceil_div(wanted, across), maximum(strips // 4 * 2, 1)))
+    odd = (down * across * layers) % 2 * (wanted > 1)
     by_rows = (panels < 4 * across) | (down > across)
-    down, across = minimum(down + uneven * by_rows, tiles), minimum(across + uneven * (1 - by_rows), panels)
-    row_cut, column_cut = Cut(rows, down, matmul.ROWS), Cut(columns, across, panel)
+    down, across = minimum(down + odd * by_rows, strips), minimum(across + odd * (1 - by_rows), panels)
+    row_cut, column_cut = Cut(rows, down, tiles.ROWS), Cut(columns, across, panel)
     first, second = (Cut(*map(select, [turned] * 3, x, y)) for x, y in ((column_cut, row_cut), (row_cut, column_cut)))
     widest = ceil_div(ceil_div(width, second.granule), second.pieces) * second.granule
     return turned, padded_row(widest * size), [Cut(layers, layers, 1), first, second]

@@ -128,7 +128,7 @@ def count(shape: Iterable[Size]) -> Size:
 
 
 def ceil_div(a: Size, b: Size) -> Size:
-    return (a + (b - 1)) // b
+    return apply("floordiv", a + (b - 1), b)
 
 
 def round_up(a: Size, multiple: Size) -> Size:

@@ -8,8 +8,8 @@ import contextlib
 
 from .emitter import Code, V, itemsize, module
 from .loops import pieces_of_task
-from .matmul import FREE_AT, MAX_ROWS, VECTORS, padded_row, routines
 from .target import TARGET
+from .tiles import FREE_AT, MAX_ROWS, VECTORS, Matrix, padded_row, routines
 
 SLAB = 128  # Taps in a block.
 PATCHES_AT, OUTPUTS_AT = FREE_AT, FREE_AT + (1 << 20)
@@ -75,100 +75,55 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
     tap_table, filter_table, image_lines, output_lines = (code.argument("pointer") for _ in range(4))
 
     columns = 8 * VECTORS * TARGET.lanes(dtype)
-    segment, slab, chunk = (
-        _even_part(code, length, 2 * columns),
-        _even_part(code, taps, SLAB),
-        _even_part(code, count, MAX_ROWS),
-    )
-    lines_at_once = code.maximum(columns / segment, 1)
-    row, partial_row = padded_row(segment * lines_at_once, dtype), padded_row(count, dtype)
-    patches, block = scratch + PATCHES_AT, scratch + OUTPUTS_AT
+    segment, slab = _even_part(code, length, 2 * columns), _even_part(code, taps, SLAB)
+    chunk, lines_at_once = _even_part(code, count, MAX_ROWS), code.maximum(columns / segment, 1)
+    row = padded_row(segment * lines_at_once, dtype)
+    patches, block = Matrix(scratch + PATCHES_AT, row, size), Matrix(scratch + OUTPUTS_AT, row, size)
+    # The axis that a product sums over is the inner one.
+    by_tap, by_filter = (taps, slab), (count, chunk)
+    outer, inner = (by_tap, by_filter) if role == "images" else (by_filter, by_tap)
 
     with (
         code.loop(groups.start, groups.stop) as group,
         code.loop(lines.start, lines.stop, lines_at_once) as line,
         code.loop(0, length, segment) as start,
+        code.loop(0, *outer) as i,
+        code.loop(0, code.maximum(inner[0], 1), inner[1]) as j,
     ):
-        height, width = code.minimum(lines.stop - line, lines_at_once), code.minimum(length - start, segment)
+        first, tap = (j, i) if role == "images" else (i, j)
+        extent = code.minimum(lines.stop - line, lines_at_once), code.minimum(length - start, segment)
+        rows, depth, places = code.minimum(count - first, chunk), code.minimum(taps - tap, slab), extent[0] * extent[1]
+        weights = Matrix(filters, taps * size, code.constant(size)).at(group * count + first, tap)
+        in_images = images + group * image_group + start * step, step, tap_table + tap * 8, depth
+        in_outputs = outputs + start * size, size, filter_table + (group * count + first) * 8, rows
 
-        def transfer_patches(tap: V, depth: V) -> None:
-            source = images + group * image_group + start * step
-            code.call(
-                move_patches,
-                [patches, row, source, step, tap_table + tap * 8, depth, image_lines + line * 8, height, width],
-            )
+        def transfer_patches() -> None:
+            code.call(move_patches, [patches[:2], in_images, image_lines + line * 8, extent])
 
-        def transfer_outputs(first: V, rows: V) -> None:
-            table = filter_table + (group * count + first) * 8
-            code.call(
-                move_outputs,
-                [block, row, outputs + start * size, size, table, rows, output_lines + line * 8, height, width],
-            )
+        def transfer_outputs() -> None:
+            code.call(move_outputs, [block[:2], in_outputs, output_lines + line * 8, extent])
 
-        def weights(first: V, tap: V) -> V:
-            return filters + ((group * count + first) * taps + tap) * size
+        def product(*operands: V) -> None:
+            code.call(multiply, [*operands, 0, scratch.cast("int64")])
 
-        outer, inner = (taps, slab), (count, chunk)
-        if role != "images":
-            outer, inner = inner, outer
-        with code.loop(0, *outer) as i, code.loop(0, code.maximum(inner[0], 1), inner[1]) as j:
-            first, tap = (j, i) if role == "images" else (i, j)
-            rows, depth, places = code.minimum(count - first, chunk), code.minimum(taps - tap, slab), height * width
-            if role == "outputs":
-                transfer_patches(tap, depth)
-                code.call(
-                    multiply,
-                    [
-                        block,
-                        row,
-                        weights(first, tap),
-                        taps * size,
-                        size,
-                        patches,
-                        row,
-                        size,
-                        rows,
-                        places,
-                        depth,
-                        tap,
-                        scratch,
-                    ],
-                )
-                with code.when(tap + slab >= taps):
-                    transfer_outputs(first, rows)
-            elif role == "filters":
-                with code.when(tap == 0):
-                    transfer_outputs(first, rows)
-                transfer_patches(tap, depth)
-                partial = filters + ((lines.number * axes[0][0] + group) * taps + tap) * partial_row + first * size
-                adding = (line - lines.start) | start
-                code.call(
-                    multiply,
-                    [partial, partial_row, patches, row, size, block, size, row, depth, rows, places, adding, scratch],
-                )
-            else:
-                with code.when((tap == 0) | (count > chunk)):
-                    transfer_outputs(first, rows)
-                code.call(
-                    multiply,
-                    [
-                        patches,
-                        row,
-                        weights(first, tap),
-                        size,
-                        taps * size,
-                        block,
-                        row,
-                        size,
-                        depth,
-                        places,
-                        rows,
-                        first,
-                        scratch,
-                    ],
-                )
-                with code.when(first + chunk >= count):
-                    transfer_patches(tap, depth)
+        if role == "outputs":
+            transfer_patches()
+            product(block, weights, patches, rows, places, depth, tap)
+            with code.when(tap + slab >= taps):
+                transfer_outputs()
+        elif role == "filters":
+            with code.when(tap == 0):
+                transfer_outputs()
+            transfer_patches()
+            partials = Matrix(filters, padded_row(count, dtype), code.constant(size))
+            partial = partials.at((lines.number * axes[0][0] + group) * taps + tap, first)
+            product(partial, patches, block.transposed(), depth, rows, places, (line - lines.start) | start)
+        else:
+            with code.when((tap == 0) | (count > chunk)):
+                transfer_outputs()
+            product(patches, weights.transposed(), block, depth, places, rows, first)
+            with code.when(first + chunk >= count):
+                transfer_patches()
     return module(code, move_patches, move_outputs, *helpers)
 
 

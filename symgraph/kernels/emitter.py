@@ -224,8 +224,9 @@ class Code:
         return self.select(a > b, a, b)
 
     def call(self, function: Any, operands: Sequence[V], dtype: str | None = "int64", lanes: int = 1) -> V:
-        """Call a named function, another `Code`, or a pointer."""
-        values = [v if isinstance(v, Value) else self.constant(v) for v in operands]
+        """Call a named function, another `Code`, or a pointer. A tuple among the operands stands for its items."""
+        flat = [item for operand in operands for item in (operand if isinstance(operand, tuple) else [operand])]
+        values = [v if isinstance(v, Value) else self.constant(v) for v in flat]
         result = type_of(dtype, lanes) if dtype else "void"
         if isinstance(function, str):
             self.declarations[function] = f"declare {result} @{function}({', '.join(v.type for v in values)})"

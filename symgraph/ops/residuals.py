@@ -10,13 +10,18 @@ from .draw import Draw
 from .indexing import SetSlice, Slice, join_index
 from .primitive import Primitive, made_by
 from .reductions import MatMul
+from .scalars import add
 from .shapes import Dim
 
 
 def with_residuals(step: Step) -> Step:
     """Also collect the step's matrix products and random samples. The compiler drops those that nothing reads."""
     available = stackable(step)
-    costly = [v for v in ancestors(step.outputs) if made_by(v, MatMul) or (made_by(v, Draw) and v.index == 1)]
+    costly: dict[Any, None] = {}
+    for v in ancestors(step.outputs):
+        # A sum with a product in it is kept as well: a gradient mostly reads that, and not the bare product.
+        if made_by(v, MatMul) or (made_by(v, Draw) and v.index == 1) or not costly.keys().isdisjoint(made_by(v, add)):
+            costly[v] = None
     return replace(step, outputs=step.outputs + [v for v in costly if v in available and v not in step.outputs])
 
 

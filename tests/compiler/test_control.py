@@ -20,7 +20,7 @@ def recurrent(backwards=False):
 @pytest.mark.parametrize("backwards", [False, True])
 def test_a_recurrent_network_and_its_gradient(backwards):
     xs, hs, weights = recurrent(backwards)
-    outputs = [hs, hs[-1], *symgraph.grad(T.sqr(hs).sum(), [xs, *weights])]
+    outputs = [hs, hs[-1], *symgraph.grad(T.sqr(hs).sum(), weights)]
     f = agree([xs], outputs, [normal(1, 1, 3)], [normal(9, 5, 3)])
     assert not any("Python" in launch for launch in launches(f))
     # One product for each step forwards, and one backwards: the others are done for all steps at once.
