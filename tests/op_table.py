@@ -8,7 +8,8 @@ from op_rows import ROWS, Input, as_numpy, bools, floats, indices, ints, row
 from scipy import linalg, special, stats
 
 import symgraph.tensor as T
-from symgraph import gradient
+from symgraph import gradient, scan
+from symgraph.ifelse import ifelse
 from symgraph.ops import scalars, shapes
 
 __all__ = ["NOT_OPS", "ROWS"]
@@ -369,3 +370,13 @@ row("nlinalg.AllocDiag", N.AllocDiag(), np.diag, VECTOR)
 row("nlinalg.ExtractDiag", N.ExtractDiag(1), partial(np.diag, k=1), MATRIX)
 row("slinalg.Solve", S.Solve("symmetric"), np.linalg.solve, REGULAR, MATRIX)
 row("slinalg.Expm", S.Expm(), linalg.expm, SQUARE, order=0)
+
+# Control flow.
+row("ifelse", lambda c, x, y: ifelse(c, x * y, x + y), lambda c, x, y: x * y if c else x + y, bools(), MATRIX, MATRIX)
+row(
+    "scan",
+    lambda x, start: scan(lambda factor, product: product * factor, x, start)[0],
+    lambda x, start: start * np.cumprod(x, 0),
+    MATRIX,
+    floats("b"),
+)

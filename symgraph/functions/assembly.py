@@ -134,9 +134,8 @@ def _check_none_missing(computation: Computation, leaves: list[Any]) -> None:
     for v in leaves:
         if v not in available:
             reader = next((f", read at {node.origin}" for node in computation.toposort() if v in node.inputs), "")
-            raise MissingInputError(
-                f"{v} has no value: add it to the inputs or givens. It is declared at {v.origin}{reader}"
-            )
+            advice = getattr(v.tag, "if_missing", "add it to the inputs or givens")
+            raise MissingInputError(f"{v} has no value: {advice}. It is declared at {v.origin}{reader}")
 
 
 def _checked_updates(updates: Any) -> dict[Any, Any]:

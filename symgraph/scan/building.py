@@ -119,6 +119,7 @@ def _looped(
 
 def _placeholder(tap: Tap, is_row: bool = False) -> Any:
     variable = TensorType(tap.source.dtype, tap.source.broadcastable[is_row:])(tap.name)
+    variable.tag.if_missing = "it exists only inside a scan's step. If the step samples, pass on scan's updates"
     if config.compute_test_value != "off":
         try:
             value = get_test_value(tap.source)

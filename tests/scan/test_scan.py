@@ -60,6 +60,13 @@ def test_nested_sampling_continues_one_stream(streams):
     assert_allclose(np.reshape([looped(), looped()], (12, 4)), [plain() for _ in range(12)])
 
 
+def test_forgotten_updates_are_named():
+    random = MRG_RandomStreams(5)
+    states, _ = scan(lambda v: v + random.uniform(v.shape), outputs_info=x, n_steps=2)
+    with pytest.raises(MissingInputError, match="pass on scan's updates"):
+        symgraph.function([x], states)
+
+
 def test_a_random_non_sequence_is_drawn_once():
     noise = MRG_RandomStreams(5).uniform((4,))
     rows, updates = scan(lambda z: z * 1, non_sequences=noise, n_steps=2)
