@@ -121,11 +121,13 @@ def describe(node: Apply, inputs: Sequence[Any]) -> str:
     return "\n".join(lines)
 
 
-def sketch(variable: Any, depth: int = 3) -> str:
+def sketch(variable: Any, depth: int = 4) -> str:
     """A variable's name, or else the top of its expression."""
     if variable.name or not variable.owner:
         return str(variable)
     op = variable.owner.op
+    if depth and hasattr(op, "notation"):
+        return op.notation(sketch(variable.owner.inputs[0], depth - 1))
     operands = variable.owner.inputs[: getattr(op, "arrays", None)][:3]
     inner = ", ".join(sketch(v, depth - 1) for v in operands) if depth else "..."
     return f"{getattr(op, 'name', None) or type(op).__name__}({inner})"

@@ -103,7 +103,7 @@ def shared(
         value = _private_copy(value)
     if type(value) in CONSTRUCTORS:
         return CONSTRUCTORS[type(value)](value, name)
-    if not isinstance(value, (np.ndarray, np.generic, int, float, complex)):
+    if not isinstance(value, (np.ndarray, np.generic, int, float, complex)) or np.asarray(value).dtype.kind in "OSU":
         return SharedVariable(name, Generic(), value)
     array = np.asarray(value)
     kind = TensorType(array.dtype, [False] * array.ndim if broadcastable is None else broadcastable)

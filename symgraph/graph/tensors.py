@@ -169,8 +169,9 @@ def _autocast(value: Any) -> np.ndarray:
 def constant(x: Any, name: str | None = None, ndim: int | None = None, dtype: Any = None) -> TensorConstant:
     if isinstance(x, TensorConstant):
         x = x.data
+    dtype = None if dtype is None else dtype_name(dtype)
     try:
-        data = _autocast(x) if dtype is None else np.asarray(x).astype(dtype_name(dtype), order="C")
+        data = _autocast(x) if dtype is None else np.asarray(x).astype(dtype, order="C")
         dtype = dtype_name(data.dtype)
     except (TypeError, ValueError) as error:
         raise AsTensorError(f"Cannot convert {x!r:.80} to a tensor: {error}") from None

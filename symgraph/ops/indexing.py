@@ -10,7 +10,7 @@ from ..graph.sizes import Shape, Size, Sizes, clamp, equal, maximum, select
 from ..graph.tensors import TensorType
 from .elementwise import cast
 from .primitive import Primitive, Tensor
-from .scalars import eq, switch
+from .scalars import eq, out_of_bounds, switch
 from .shapes import Dim, Iota, as_index, dimshuffle, expand, known_value, pad, zeros_like
 
 # For each leading axis: None for an integer, or which of a slice's start, stop and step are given.
@@ -206,5 +206,5 @@ def _in_bounds(rows: np.ndarray, x: np.ndarray) -> np.ndarray:
     """NumPy skips this check when the rows are empty."""
     bad = rows[(rows < -len(x)) | (rows >= len(x))]
     if bad.size:
-        raise IndexError(f"index {bad[0]} is out of bounds for axis 0 with size {len(x)}")
+        raise out_of_bounds(bad[0], len(x))
     return rows

@@ -48,11 +48,16 @@ def _round_half_away(x: np.ndarray) -> np.ndarray:
     return np.trunc(x) + np.copysign(abs(x - np.trunc(x)) >= 0.5, x) if x.dtype.kind == "f" else x
 
 
+def out_of_bounds(index: int, length: int) -> IndexError:
+    advice = "Indices, class labels too, count from 0 and must be less than the size."
+    return IndexError(f"index {index} is out of bounds for an axis with size {length}. {advice}")
+
+
 def _ravel_index(outer: np.ndarray, index: np.ndarray, length: np.ndarray) -> np.ndarray:
     index, length = np.broadcast_arrays(index, length)
     bad = (index < -length) | (index >= length)
     if bad.any():
-        raise IndexError(f"index {index[bad][0]} is out of bounds for an axis with size {length[bad][0]}")
+        raise out_of_bounds(index[bad][0], length[bad][0])
     return outer * length + np.where(index < 0, index + length, index)
 
 

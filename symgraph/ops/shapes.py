@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..graph.errors import AsTensorError
+from ..graph.interpreter import sketch
 from ..graph.nodes import Apply, Variable
 from ..graph.order import postorder
 from ..graph.sizes import Shape, Sizes, count, equal, maximum, select
@@ -45,8 +46,13 @@ def as_index(x: Any) -> Tensor:
         return constant(x, dtype="int64")
     x = as_tensor(x)
     if x.dtype not in DISCRETE or x.ndim:
-        raise TypeError(f"A length or position must be an integer scalar, but {x} has type {x.type}.")
+        raise not_integers("A length, position or axis must be an integer scalar", x)
     return x
+
+
+def not_integers(rule: str, x: Tensor) -> TypeError:
+    fix = "" if x.dtype in DISCRETE else " Divide with //, or cast it with .astype('int64')."
+    return TypeError(f"{rule}, but {sketch(x)} has type {x.type}.{fix}")
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,9 @@ class Dim(Primitive):
 
     def compute(self, x: np.ndarray) -> int:
         return x.shape[self.axis]
+
+    def notation(self, x: str) -> str:
+        return f"{x}.shape[{self.axis}]"
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         return [[False]]
@@ -85,6 +94,10 @@ class DimShuffle(Primitive):
         if not all(axis in kept or x.broadcastable[axis] for axis in range(x.ndim)):
             raise ValueError(f"Cannot drop a non-broadcastable axis: {x} has the pattern {x.broadcastable}.")
         return TensorType(x.dtype, self.arrange(x.broadcastable, True))
+
+    def notation(self, x: str) -> str:
+        kept = [axis for axis in self.new_order if axis != "x"]
+        return x if kept == sorted(kept) else f"{x}.dimshuffle{self.new_order}"
 
     def arrange(self, per_axis: Sequence[Any], new: Any) -> tuple[Any, ...]:
         return tuple(new if axis == "x" else per_axis[axis] for axis in self.new_order)
@@ -175,7 +188,7 @@ def _with_unit_axes(sizes: Sizes, shape: Shape, pattern: Sequence[bool]) -> Shap
 
 def _lengths_and_pattern(shape: Iterable[Any]) -> tuple[list[Tensor], tuple[bool, ...]]:
     lengths = [as_index(n) for n in shape]
-    return lengths, tuple(known_value(n) == 1 for n in lengths)
+    return lengths, tuple(bool(known_value(n) == 1) for n in lengths)
 
 
 def reshape(x: Tensor, shape: Iterable[Any]) -> Tensor:

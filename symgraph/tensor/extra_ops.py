@@ -9,7 +9,7 @@ from ..ops.elementwise import cast
 from ..ops.library import Accumulate, Assert, UniqueRows
 from ..ops.primitive import Tensor
 from ..ops.scalars import eq, maximum, neq
-from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, expand
+from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, expand, not_integers
 from .creation import zeros
 from .diagonals import fill_diagonal, fill_diagonal_offset
 from .elemwise import copy as cpu_contiguous
@@ -31,7 +31,7 @@ def _checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:
 def _integers(x: Any, what: str) -> Tensor:
     x = as_tensor(x)
     if x.dtype not in DISCRETE:
-        raise TypeError(f"{what} must be integers, but {x} has type {x.type}.")
+        raise not_integers(f"{what} must be integers", x)
     return cast(x, "int64")
 
 

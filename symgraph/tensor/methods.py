@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..graph.interpreter import sketch
 from ..ops import scalars, special
 from ..ops.primitive import Tensor
 from . import creation, diagonals, elemwise, extra_ops, products, reductions, shaping, sorting, subtensor
@@ -33,6 +34,10 @@ def _iterate(self: Tensor) -> Iterator[Tensor]:
 
 def _refuse_assignment(self: Tensor, index: Any, value: Any) -> None:
     raise TypeError("A symbolic tensor cannot be changed: write x = T.set_subtensor(x[index], value).")
+
+
+def _refuse_number(self: Tensor) -> None:
+    raise TypeError(f"{sketch(self)} is symbolic and has no value yet: use .eval(), or T.cast, T.arange or scan.")
 
 
 def _install() -> None:
@@ -71,6 +76,7 @@ def _install() -> None:
         __getitem__=subtensor.getitem,
         __setitem__=_refuse_assignment,
         __iter__=_iterate,
+        **dict.fromkeys(["__int__", "__float__", "__index__"], _refuse_number),
     )
     for name, function in functions.items():
         setattr(Tensor, name, _method(function))

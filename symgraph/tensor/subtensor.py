@@ -12,7 +12,7 @@ from ..ops.library import Nonzero
 from ..ops.mention import Mention
 from ..ops.primitive import Tensor, made_by
 from ..ops.scalars import clip, ravel_index
-from ..ops.shapes import Dim, Reshape, as_index, as_tensor, dims, dimshuffle, expand, pad
+from ..ops.shapes import Dim, Reshape, as_index, as_tensor, dims, dimshuffle, expand, not_integers, pad
 from .lengths import axis_of, entries
 from .shaping import addbroadcast, drop_axes, flatten, merge_axes
 
@@ -135,7 +135,7 @@ def _item(item: Any) -> Any:
         item = np.zeros(0, "int64")
     tensor = constant(item, dtype=type(item)) if type(item) in (int, bool) else as_tensor(item)
     if tensor.dtype not in DISCRETE or (tensor.dtype, tensor.ndim) == ("bool", 0):
-        raise TypeError(f"An index must hold integers, or be a mask of booleans, but {tensor} has type {tensor.type}.")
+        raise not_integers("An index must hold integers, or be a mask of booleans", tensor)
     return tensor
 
 

@@ -26,6 +26,17 @@ def test_wrong_dtype():
     assert_mentions(message, "images", "float64", 'T.fmatrix("images")', "astype('float32')")
 
 
+def test_a_fractional_index():
+    x, n = T.dvector(), T.lscalar("n")
+    for index in (n / 2, slice(n / 2)):
+        assert_mentions(message_of(TypeError, lambda index=index: x[index]), "(n)", "float64", "//")
+
+
+@pytest.mark.parametrize("convert", [int, float, range])
+def test_a_variable_is_not_a_python_number(convert):
+    assert_mentions(message_of(TypeError, lambda: convert(T.dvector("x").shape[0])), "x.shape[0] is symbolic")
+
+
 def test_wrong_rank():
     images = T.dmatrix("images")
     assert_mentions(
@@ -56,7 +67,7 @@ def test_label_out_of_range(mode):
     picked = scores[T.arange(labels.shape[0]), labels]
     f = function([scores, labels], picked, mode=mode)
     message = message_of(IndexError, lambda: f(np.ones((2, 3)), [0, 3]))
-    assert_mentions(message, "index 3", "size 3", "scores", "labels", "picked = scores[")
+    assert_mentions(message, "index 3", "size 3", "scores.shape[1]", "labels", "picked = scores[", "count from 0")
 
 
 @MODES
