@@ -1,8 +1,9 @@
 """symgraph: Theano, rewritten on NumPy and Numba. `import theano` gives this same package."""
 
+import pkgutil
 from typing import Any
 
-from . import gradient, ifelse, printing, tensor
+from . import gradient, ifelse, tensor
 from .configuration import change_flags, config
 from .functions.function import In, Out, function
 from .functions.modes import Mode
@@ -10,10 +11,6 @@ from .gradient import Lop, Rop, grad, subgraph_grad
 from .graph.nodes import Apply, Constant, Op, Type, Variable
 from .graph.shared import shared
 from .graph.traversal import clone
-from .inspection.debugmode import DebugMode
-from .inspection.modes import MonitorMode, NanGuardMode
-from .ops.extension import OpFromGraph, as_op
-from .printing import debugprint, pp, pprint
 from .scan import OrderedUpdates, foldl, foldr, map, reduce, scan, scan_checkpoints
 
 __version__ = "0.1.0"
@@ -25,10 +22,22 @@ __all__ = [
     "DebugMode", "MonitorMode", "NanGuardMode", "debugprint", "dprint", "pp", "pprint", "printing",
 ]  # fmt: skip
 
-dprint = debugprint
+# Few programs use these, so they are not loaded at start-up.
+_ON_DEMAND = {
+    "printing": "printing",
+    **dict.fromkeys(["debugprint", "dprint"], "printing:debugprint"),
+    **dict.fromkeys(["pp", "pprint"], "printing:pp"),
+    "DebugMode": "inspection.debugmode:DebugMode",
+    "MonitorMode": "inspection.modes:MonitorMode",
+    "NanGuardMode": "inspection.modes:NanGuardMode",
+    "OpFromGraph": "ops.extension:OpFromGraph",
+    "as_op": "ops.extension:as_op",
+}
 
 
 def __getattr__(name: str) -> Any:
+    if name in _ON_DEMAND:
+        return pkgutil.resolve_name(f"{__name__}.{_ON_DEMAND[name]}")
     from .compat import old_name
 
     return old_name(__name__, name)
