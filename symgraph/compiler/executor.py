@@ -70,8 +70,9 @@ class Compiled:
             frame = program.frames.pop()
         except IndexError:
             frame = Frame(program)
-        all(map(_call, self._acquire))
+        release = map(_call, self._release)  # Made now, since Ctrl-C can come in after any call.
         try:
+            all(map(_call, self._acquire))
             arrays = [*arguments, *map(_stored, self._storage), *map(np.empty, frame.shapes, frame.dtypes)]
             status = self._driver(frame.address, id(arrays), team.scratch.address)
             if status != p.FINISHED and not self._serve(status, program, frame, arrays):
@@ -81,7 +82,10 @@ class Compiled:
             self._build()
             return self(arguments)
         finally:
-            any(map(_call, self._release))
+            try:  # noqa: SIM105
+                any(release)
+            except RuntimeError:  # Ctrl-C came while it waited for this lock.
+                pass
         program.frames.append(frame)  # A call that raises leaves its frame half way, and so drops it.
         return arrays[self._outputs]
 

@@ -1,7 +1,9 @@
 """Variables that hold a value between calls."""
 
 import copy
+import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,6 +13,18 @@ from .errors import users_line
 from .nodes import Type, Variable
 from .tensors import TensorType, TensorVariable
 
+_locks = weakref.WeakSet[Any]()
+
+
+def _free_orphaned_locks() -> None:
+    """A forked child has none of the other threads, so it would wait for ever for a lock that one of them held."""
+    for lock in _locks:
+        if not lock._is_owned():
+            lock._at_fork_reinit()
+
+
+os.register_at_fork(after_in_child=_free_orphaned_locks)
+
 
 class Container:
     """Where a shared variable's value lives. Calls that update it hold its lock."""
@@ -18,6 +32,7 @@ class Container:
     def __init__(self, value: Any) -> None:
         self.storage = [value]
         self.lock = threading.RLock()
+        _locks.add(self.lock)
 
     value = data = property(lambda self: self.storage[0], lambda self, value: self.storage.__setitem__(0, value))
 

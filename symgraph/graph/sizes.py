@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -92,6 +93,7 @@ Size = Any  # An int or a Symbol.
 Shape = tuple[Size, ...]
 _interned: weakref.WeakValueDictionary[tuple[Any, ...], Symbol] = weakref.WeakValueDictionary()
 _interning = threading.Lock()
+os.register_at_fork(before=_interning.acquire, after_in_parent=_interning.release, after_in_child=_interning.release)
 
 
 def apply(operation: str, *operands: Size) -> Size:

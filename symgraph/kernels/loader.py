@@ -1,11 +1,13 @@
 """From a kernel's description to its address: found in this process, read from disk, or compiled."""
 
+import contextlib
 import ctypes
 import functools
 import hashlib
 import importlib
 import importlib.util
 import os
+import sys
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -29,11 +31,12 @@ def kernel(generate: Callable[..., str], *description: Hashable) -> int:
     key = (generate.__module__, generate.__name__, *description)
     with _lock:
         if key not in _addresses:
-            name = "kernel_" + hashlib.sha256(repr((_toolchain(), key)).encode()).hexdigest()[:40]
+            name = "kernel_" + hashlib.sha256(repr((_TOOLCHAIN, key)).encode()).hexdigest()[:40]
             code = store.read(name)
             if code is None:
                 code = _compile(generate(*description), name)
-                store.write(name, code)
+                if _toolchain() == _TOOLCHAIN:  # After an upgrade, this process may have modules of both versions.
+                    store.write(name, code)
             engine = _engine()
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
@@ -54,13 +57,18 @@ def _from_numba(module: str, function: str, *description: Hashable) -> str:
     return kernel_ir(found(*description) if description else found)
 
 
-@functools.cache
 def _toolchain() -> str:
     """Everything besides its description that a kernel's code depends on."""
     numba: Any = importlib.util.find_spec("numba")
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(numba.origin).with_name("_version.py")]
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    return f"{digest} {llvmlite.__version__} {llvm.get_process_triple()} {TARGET}"
+    digest = hashlib.sha256()
+    for source in [*sorted(Path(__file__).parent.rglob("*.py")), Path(numba.origin).with_name("_version.py")]:
+        with contextlib.suppress(FileNotFoundError):
+            digest.update(source.read_bytes())
+    python = f"{sys.implementation.cache_tag}{sys.abiflags}"  # Some kernels read its objects.
+    return f"{digest.hexdigest()} {python} {llvmlite.__version__} {llvm.get_process_triple()} {TARGET}"
+
+
+_TOOLCHAIN = _toolchain()
 
 
 def _machine() -> Any:

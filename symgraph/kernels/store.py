@@ -16,8 +16,8 @@ def folder() -> Path | None:
     """The cache folder. None if it cannot be made, or if someone else could put code in it."""
     import platformdirs
 
-    path = Path(os.environ.get("SYMGRAPH_CACHE") or platformdirs.user_cache_dir("symgraph")) / "kernels"
     try:
+        path = Path(os.environ.get("SYMGRAPH_CACHE") or platformdirs.user_cache_dir("symgraph"), "kernels").resolve()
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = path.stat()
     except OSError:
@@ -39,6 +39,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, code: bytes) -> None:
+    folder.cache_clear()  # It may have been deleted since.
     if (path := folder()) is None:
         return
     with contextlib.suppress(OSError):

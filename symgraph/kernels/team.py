@@ -1,5 +1,7 @@
 """The worker threads. They start with the first compiled function, and again in a forked child."""
 
+import _thread
+import contextlib
 import ctypes
 import functools
 import math
@@ -23,16 +25,20 @@ def aligned(size: int) -> tuple[np.ndarray, int]:
     return memory, (memory.ctypes.data + 63) & -64
 
 
-def _quota(root: Path = Path("/sys/fs/cgroup")) -> float:
-    """The processors that a container may use, by either version of control groups."""
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        try:
-            allowed, period = map(int, " ".join((root / name).read_text() for name in names).split())
-        except (OSError, ValueError):
-            continue
-        if allowed > 0:
-            return allowed / period
-    return math.inf
+def _quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
+    """The processors that this process's control group, and those above it, may use. There are two versions of them."""
+    groups, quota = {Path()}, math.inf
+    with contextlib.suppress(OSError):
+        for line in membership.read_text().splitlines():
+            own = Path(line.partition(":/")[2])
+            groups |= {own, *own.parents}
+    for group in groups:
+        old = root / "cpu" / group
+        for files in ([root / group / "cpu.max"], [old / "cpu.cfs_quota_us", old / "cpu.cfs_period_us"]):
+            with contextlib.suppress(OSError, ValueError):
+                allowed, period = map(int, " ".join(file.read_text() for file in files).split())
+                quota = min(quota, allowed / period) if allowed > 0 else quota
+    return quota
 
 
 def thread_count() -> int:
@@ -59,7 +65,9 @@ class _Team:
         for number in range(1, self.words[p.SIZE]):
             alarm = self.words[p.FIRST_MEMBER + number * p.LINE + p.ALARM] = new_lock()
             ctypes.pythonapi.PyThread_acquire_lock(ctypes.c_void_p(alarm), 1)
-            threading.Thread(target=self._work, args=[number], name=f"symgraph worker {number}", daemon=True).start()
+            # `threading` would list the workers, and a program that joins every listed thread would never end.
+            with contextlib.suppress(RuntimeError):  # If no thread may start, the others take its tasks.
+                _thread.start_new_thread(self._work, (number,))
 
     def _work(self, number: int) -> None:
         memory, address = aligned(SCRATCH_BYTES)
@@ -72,6 +80,7 @@ def _team() -> _Team:
 
 
 _starting = threading.Lock()
+os.register_at_fork(before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release)
 
 
 def team_address() -> int:
