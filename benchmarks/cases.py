@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -14,7 +14,7 @@ DRAWN_SIZES = 30
 BATCHES, WIDTHS = (1, 2_000), (10, 4_000)
 # These keep a drawn step under about half a second, and a gigabyte or two, for the slower peers on two cores.
 MOST_MULTIPLY_ADDS, MOST_ELEMENTS = 4e9, 3e7
-LARGEST_TEMPORARY = {
+LARGEST_TEMPORARY: dict[str, Callable[..., int]] = {
     "cA": lambda visible, hidden, batch: visible * hidden * batch,
     "lstm": lambda hidden, batch: 98 * 16 * hidden * batch,
     "lenet": lambda first, second, batch: 64 * batch * (25 * first + second),

@@ -105,6 +105,10 @@ class Worker:
             self.run()
         return {"seconds": seconds, "peak": peak_bytes()}
 
+    def repeat(self, calls: int) -> None:
+        for _ in range(calls):
+            self.run()
+
     def time(self, seconds: float) -> float:
         """A call's time: the median of a few blocks of calls, which take about `seconds` in all."""
         run, clock = self.run, time.perf_counter

@@ -14,7 +14,8 @@ from . import Unsupported
 class Library:
     def __init__(self, engine: str, dtype: str) -> None:
         jax.config.update("jax_enable_x64", dtype == "float64")
-        self.dtype, self.key = dtype, jax.random.key(7)
+        self.dtype = dtype
+        self.key: Any = jax.random.key(7)
         self.exp, self.log, self.tanh, self.sqrt, self.max = jnp.exp, jnp.log, jnp.tanh, jnp.sqrt, jnp.max
         self.sigmoid, self.softplus, self.softmax = jax.nn.sigmoid, jax.nn.softplus, jax.nn.softmax
         self.matmul, self.dense, self.constant = jnp.matmul, jnp.asarray, jax.lax.stop_gradient

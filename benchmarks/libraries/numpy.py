@@ -11,12 +11,11 @@ from . import Unsupported
 
 
 class Library:
-    exp, log, tanh, matmul, dense = map(staticmethod, (np.exp, np.log, np.tanh, np.matmul, np.ascontiguousarray))
-    sqrt, max = staticmethod(np.sqrt), staticmethod(np.maximum.reduce)
-
     def __init__(self, engine: str, dtype: str) -> None:
         self.dtype: Any = dtype
         self.rng, self.old_rng = np.random.default_rng(7), np.random.RandomState(7)
+        self.exp, self.log, self.tanh, self.sqrt, self.max = np.exp, np.log, np.tanh, np.sqrt, np.maximum.reduce
+        self.matmul, self.dense = np.matmul, np.ascontiguousarray
 
     def kernel(self, formula: Any, operands: list[np.ndarray], draws: bool) -> Any:
         return functools.partial(formula, self, *operands)
