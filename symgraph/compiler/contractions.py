@@ -145,14 +145,17 @@ def factorise(node: Apply, rewriter: Rewriter) -> Any:
     (x,), op = node.inputs, node.op
     if op.kind != "sum" or x.dtype not in FLOATS or op.dtype not in FLOATS:
         return None
-    factors, negations = _factors(x)
+    original, negations = _factors(x)
+    factors = original
     for axis in op.axes:
         inside = [factor for factor in factors if not factor.broadcastable[axis]]
         if inside and tuple(map(all, zip(*(factor.broadcastable for factor in inside)))) != x.broadcastable:
-            keep_checks(rewriter, x)
             partial = Reduce("sum", (axis,), "float64", "float64")(_product(inside))
-            total = _product([partial, *(factor for factor in factors if factor.broadcastable[axis])])
-            if others := tuple(k for k in op.axes if not total.broadcastable[k]):
-                total = Reduce("sum", others, "float64", "float64")(total)
-            return cast(-total if negations % 2 else total, op.dtype)
-    return None
+            factors = [partial, *(factor for factor in factors if factor.broadcastable[axis])]
+    if factors is original:
+        return None
+    keep_checks(rewriter, x)
+    total = _product(factors)
+    if others := tuple(axis for axis in op.axes if not total.broadcastable[axis]):
+        total = Reduce("sum", others, "float64", "float64")(total)
+    return cast(-total if negations % 2 else total, op.dtype)

@@ -14,7 +14,7 @@ from ..kernels.target import TARGET
 from ..ops.elementwise import Elemwise
 from ..ops.reductions import Reduce
 from .table import Table
-from .tiling import LOOP_GRAIN, Cut, cut_loop, cut_product, task_count
+from .tiling import LOOP_GRAIN, Blocking, Cut, cut_loop, cut_product, task_count
 from .views import View
 
 
@@ -59,16 +59,11 @@ class Fused:
         )
         loads, targets = views[: len(loads)], views[len(loads) :]
         loop = self._described(shape, loads, targets)
-        callee, header = kernel(loops.fused_loop, loop), []
         if self.factors:
-            dtype = self.factors[0].dtype
-            turned, block_row, cuts = cut_product(shape, self.factors, may_turn=not any(self.packed))
-            header = [turned, block_row, callee, len(self.factors) // 2]
-            for a, b, packed in zip(self.factors[::2], self.factors[1::2], self.packed):
-                header += [a.shape[2], int(packed), a.address, *a.strides, b.address, *b.strides]
-            callee = kernel(matmul.product, dtype)
+            blocking = cut_product(shape, self.factors, any(self.packed))
+            cuts, dtype = blocking.cuts, self.factors[0].dtype
             position = [isinstance(value, Load) for value in self.values if isinstance(value, (Load, View))].index(True)
-            loads.insert(position, View(0, shape, (0, block_row, itemsize(dtype)), dtype))
+            loads.insert(position, View(0, shape, (0, blocking.block_row, itemsize(dtype)), dtype))
         else:
             cuts = cut_loop(shape, loop)
         finishes = []
@@ -78,10 +73,32 @@ class Fused:
                 finishes.append(finish)
         arrays = [word for view in loads + targets for word in (view.address, *view.strides)]
         tasks = count(cut.pieces for cut in cuts)
-        self.table.call(callee, tasks, [*header, *(word for cut in cuts for word in cut), *arrays], None)
+        arguments, address = [*(word for cut in cuts for word in cut), *arrays], kernel(loops.fused_loop, loop)
+        if self.factors:
+            self._multiply(blocking, tasks, address, arguments)
+        else:
+            self.table.call(address, tasks, arguments, None)
         for finish in finishes:
             self.table.call(*finish, None)
         self.table.note(("matrix product, then " if self.factors else "") + loop.listing)
+
+    def _multiply(self, blocking: Blocking, tasks: Size, consumer: int, loop_arguments: list[Size]) -> None:
+        halved, address = blocking.half_bytes > 0, kernel(matmul.product, self.factors[0].dtype)
+        halves = self.table.allocate((2 * tasks, blocking.half_bytes), "uint8").address
+        arguments = [
+            halves,
+            tasks,
+            blocking.half_bytes,
+            blocking.turned,
+            blocking.block_row,
+            consumer,
+            len(self.packed),
+        ]
+        for a, b, packed in zip(self.factors[::2], self.factors[1::2], self.packed):
+            arguments += [a.shape[2], int(packed), a.address, *a.strides, b.address, *b.strides]
+        if not any(self.packed):
+            self.table.call(address, 2 * tasks * halved, [matmul.HALVES, *arguments, *loop_arguments], None)
+        self.table.call(address, tasks, [select(halved, matmul.SUM, matmul.WHOLE), *arguments, *loop_arguments], None)
 
     def _described(self, shape: Shape, loads: list[View], targets: list[View]) -> FusedLoop:
         remaining = iter(loads)

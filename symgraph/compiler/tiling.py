@@ -13,6 +13,7 @@ from .views import View
 LOOP_GRAIN = 100_000  # The least work that is worth a task, in the units of `FusedLoop.cost`.
 PRODUCT_GRAIN = 120_000  # The same, in multiply-adds.
 MAX_TASKS = 32
+SHARED_CHEAPLY = 1 << 17  # Bytes that two threads may both read, and that are not worth a second step to avoid that.
 COLUMNS = 64  # Rows are cut at multiples of this, and so are the blocks of a loop that reads across its rows.
 
 
@@ -20,6 +21,15 @@ class Cut(NamedTuple):
     length: Size
     pieces: Size  # At most one for each granule, so none if the length is 0.
     granule: Size
+
+
+class Blocking(NamedTuple):
+    """How a matrix product is cut up."""
+
+    cuts: list[Cut]
+    turned: Size  # Whether each block is computed transposed.
+    block_row: Size  # In bytes.
+    half_bytes: Size  # If the inner axis is halved, the size of a block's partial product. Otherwise 0.
 
 
 def task_count(work: Size, grain: int, most: int = MAX_TASKS) -> Size:
@@ -59,11 +69,10 @@ def _is_better_turned(height: Size, width: Size, inner: Size, a: View, b: View) 
     return turned < cost(height, width, a.strides[2], b.strides[2])
 
 
-def cut_product(shape: Shape, factors: Sequence[View], may_turn: bool) -> tuple[Size, Size, list[Cut]]:
-    """Whether to compute each block transposed, the bytes in a row of a block, and the cuts of the three axes."""
+def cut_product(shape: Shape, factors: Sequence[View], packed: bool) -> Blocking:
     (layers, height, width), size = shape, itemsize(factors[0].dtype)
     inner, panel = sum(factor.shape[2] for factor in factors[::2]), tiles.PANEL_BYTES // size
-    turned = _is_better_turned(height, width, inner, *factors[:2]) if may_turn else 0
+    turned = 0 if packed else _is_better_turned(height, width, inner, *factors[:2])
     rows, columns = select(turned, width, height), select(turned, height, width)
     panels, strips = ceil_div(columns, panel), ceil_div(rows, tiles.ROWS)
     # Blocks must stay in the second-level cache, the more so if a short inner axis leaves them most of the traffic.
@@ -78,8 +87,16 @@ def cut_product(shape: Shape, factors: Sequence[View], may_turn: bool) -> tuple[
     down, across = minimum(down + odd * by_rows, strips), minimum(across + odd * (1 - by_rows), panels)
     row_cut, column_cut = Cut(rows, down, tiles.ROWS), Cut(columns, across, panel)
     first, second = (Cut(*map(select, [turned] * 3, x, y)) for x, y in ((column_cut, row_cut), (row_cut, column_cut)))
-    widest = ceil_div(ceil_div(width, second.granule), second.pieces) * second.granule
-    return turned, padded_row(widest * size), [Cut(layers, layers, 1), first, second]
+    # Moving a matrix between two cores' caches costs as much as multiplying it by twenty rows. Every kernel therefore
+    # gives the first half of the stored rows to the same thread, even if they run along a product's inner axis.
+    by_inner = equal(select(turned, factors[0].strides[1], factors[1].strides[2]), size)
+    large = (inner > 6 * rows) * (rows <= 96) * (inner * columns * size > SHARED_CHEAPLY) * equal(layers, 1)
+    half_bytes = 0 if packed else by_inner * large * _longest(row_cut) * padded_row(_longest(column_cut) * size)
+    return Blocking([Cut(layers, layers, 1), first, second], turned, padded_row(_longest(second) * size), half_bytes)
+
+
+def _longest(cut: Cut) -> Size:
+    return ceil_div(ceil_div(cut.length, cut.granule), cut.pieces) * cut.granule
 
 
 def padded_row(size: Size) -> Size:

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from .target import TARGET
+
 _TYPES = {"bool": "i1", "float32": "float", "float64": "double", "pointer": "ptr"}
 _ARITHMETIC = {  # For floats, signed and unsigned integers, and booleans.
     "add": ("fadd", "add", "add", "or"),
@@ -49,6 +51,8 @@ def _mangled(dtype: str, lanes: int) -> str:
 
 class Value:
     """A scalar or a vector in a function that is being written. Adding to a pointer counts bytes."""
+
+    count: Any = None  # If this is a mask of the first lanes, their number.
 
     def __init__(self, code: Code, text: str, dtype: str, lanes: int = 1) -> None:
         self.code, self.text, self.dtype, self.lanes = code, text, dtype, lanes
@@ -209,7 +213,10 @@ class Code:
 
     def first_lanes(self, count: V, lanes: int) -> V:
         """A mask of the first `count` lanes."""
-        return self.lane_numbers(lanes, "int32") < self.minimum(count, lanes).cast("int32")
+        count = self.maximum(self.minimum(count, lanes), 0)
+        mask = self.lane_numbers(lanes, "int32") < count.cast("int32")
+        mask.count = count
+        return mask
 
     def select(self, condition: V, a: V, b: V) -> V:
         model = next((v for v in (a, b) if isinstance(v, Value)), self.constant(0)).splat(condition.lanes)
@@ -247,9 +254,21 @@ class Code:
         value = value.cast("uint8") if value.dtype == "bool" else value
         if mask is None and address.lanes == 1:
             self.lines.append(f"store {value}, {address}, align 1")
+        elif address.lanes == 1 and mask.count is not None and not TARGET.has_masks:
+            self._store_in_parts(address, value, mask.count)
         else:
             name, operands = self._masked("store", "scatter", address, value.dtype, value.lanes, mask)
             self.call(name, [value, *operands], None)
+
+    def _store_in_parts(self, address: V, value: V, count: V) -> None:
+        """Whole, half, quarter and smaller vectors, as the bits of `count` say."""
+        with self.when(count == value.lanes):
+            self.store(address, value)
+        while (lanes := value.lanes // 2) > 0:
+            low, high, taken = value.shuffle(range(lanes)), value.shuffle(range(lanes, 2 * lanes)), (count & lanes) != 0
+            with self.when(taken):
+                self.store(address + (count & -2 * lanes) * itemsize(value.dtype), low)
+            value = self.select(taken, high, low)
 
     def _masked(self, adjacent: str, apart: str, address: V, dtype: str, lanes: int, mask: V) -> tuple[str, list[V]]:
         kind, pointer = (adjacent, "p0") if address.lanes == 1 else (apart, f"v{lanes}p0")

@@ -2,23 +2,30 @@
 
 from .emitter import Code, itemsize, module
 from .loops import pieces_of_task
+from .target import TARGET
 from .tiles import FREE_AT, PANEL_BYTES, Matrix, choose, copy_routine, padded_row, routines
 
 MAX_COLUMNS = 576
 BLOCK_AT, TURNED_AT = FREE_AT, FREE_AT + (1 << 20)
 TERM_WORDS = 10
+WHOLE, HALVES, SUM = range(3)
 
 
 def product(dtype: str) -> str:
     """A sum of products of stacks of matrices, passed block by block to a fused loop of rank 3.
 
-    Arguments: whether to compute each block transposed; the bytes in a row of a block; the loop's address; the number
-    of terms; for each, the inner length, whether the right factor comes from `panels`, and both factors as an address
-    and three byte strides; then the loop's arguments.
+    The inner axis can be halved. A first call then has two tasks for each block, which leave the halves' products in
+    memory, and a second call adds those up and goes on as usual.
+
+    Arguments: the stage (WHOLE, HALVES or SUM), and the halves' address, number and bytes each; whether to compute each
+    block transposed; the bytes in a row of a block; the loop's address; the number of terms; for each, the inner length,
+    whether the right factor comes from `panels`, and both factors as an address and three byte strides; then the
+    loop's arguments.
     """
     multiply, copy, *_ = helpers = routines(dtype)
-    code = Code()
+    code, lanes = Code(), TARGET.lanes(dtype)
     (_, task, scratch), size = code.parameters, code.constant(itemsize(dtype))
+    stage, halves, (blocks, half_bytes) = code.argument(), code.argument("pointer"), code.arguments(2)
     turned, block_row = code.argument() != 0, code.argument()
     consumer, terms, first_term = code.argument("pointer"), code.argument(), code.remaining_arguments()
     loop_arguments = first_term + terms * (8 * TERM_WORDS)
@@ -28,16 +35,29 @@ def product(dtype: str) -> str:
     rows, columns = code.select(turned, width, height), code.select(turned, height, width)
     block = Matrix(scratch + BLOCK_AT, block_row, size)
     c = choose(turned, Matrix(scratch + TURNED_AT, padded_row(columns, dtype), size), block)
-    with code.loop(0, terms) as term:
+    half = Matrix(halves + task * half_bytes, padded_row(columns, dtype), size)
+    with code.when(stage != SUM), code.loop(0, terms) as term:
         words = [code.load(first_term + 8 * (term * TERM_WORDS + k), "int64") for k in range(TERM_WORDS)]
         inner, in_panels, *factors = words
+        start = code.select(task >= blocks, inner / 2, 0)
+        stop = code.select((stage == HALVES) & (task < blocks), inner / 2, inner)
         a, b = (Matrix(f[0].cast("pointer") + layer.start * f[1], *f[2:]) for f in (factors[:4], factors[4:]))
-        a, b = a.at(down.start, 0), b.at(0, across.start)
-        left, right = choose(turned, b.transposed(), a), choose(turned, a.transposed(), b)
-        code.call(multiply, [c, left, right, rows, columns, inner, term, in_panels, scratch.cast("int64")])
-    with code.when(turned):
-        code.call(copy, [block, c.transposed(), height, width])
-    code.status.set(code.call(consumer, [loop_arguments, task, block.address]))
+        a, b = a.at(down.start, start), b.at(start, across.start)
+        operands = (
+            choose(stage == HALVES, half, c),
+            choose(turned, b.transposed(), a),
+            choose(turned, a.transposed(), b),
+        )
+        code.call(multiply, [*operands, rows, columns, stop - start, term, in_panels, scratch.cast("int64")])
+    with code.when(stage == SUM), code.loop(0, rows) as i, code.loop(0, columns, lanes) as j:
+        first = half.at(i, j).address
+        code.store(
+            c.at(i, j).address, code.load(first, dtype, lanes) + code.load(first + blocks * half_bytes, dtype, lanes)
+        )
+    with code.when(stage != HALVES):
+        with code.when(turned):
+            code.call(copy, [block, c.transposed(), height, width])
+        code.status.set(code.call(consumer, [loop_arguments, task, block.address]))
     return module(code, *helpers)
 
 

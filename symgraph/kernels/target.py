@@ -14,6 +14,11 @@ class Target:
     vector_bytes: int
     registers: int
 
+    @property
+    def has_masks(self) -> bool:
+        """Whether a masked store is as quick as a plain one. Before AVX-512 it can take forty cycles."""
+        return "+avx512vl" in self.features
+
     def lanes(self, dtype: str) -> int:
         return self.vector_bytes // np.dtype(dtype).itemsize
 

@@ -1,6 +1,6 @@
 """The routines that matrix products are made of: the register tile, and the copies that feed it.
 
-Each element is one chain of fused multiply-adds in the order of the inner index, however the work is cut up.
+Each element is one chain of fused multiply-adds in the order of the inner index.
 """
 
 from typing import NamedTuple

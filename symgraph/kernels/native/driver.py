@@ -64,7 +64,7 @@ def run(frame: int, arrays: int, scratch: int) -> int:
             # The team's kernel takes the kernel and its arguments in one block.
             arguments[0], arguments[1], tasks = r[p.TEAM], r[a], r[b]
             i = 0
-            while i < c:
+            while i < c and tasks > 0:
                 arguments[2 + i] = r[table[at + i]]
                 i += 1
             at += c
