@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,8 @@ class Interpreter:
                 if missing := [v.owner for v in reversed(_needed_now(node, values)) if v not in values]:
                     pending += [node, *missing]
                     continue
-                for output, result in zip(node.outputs, run_node(node, [values.get(v) for v in node.inputs])):
+                results = run_node(node, [values.get(v) for v in node.inputs], self.readers)
+                for output, result in zip(node.outputs, results):
                     values.setdefault(output, result)
                 done.add(node)
                 for v in node.inputs:
@@ -75,17 +76,19 @@ class _ActualSizes:
             raise error(problem + ".")
 
 
-def run_node(node: Apply, inputs: list[Any]) -> list[Any]:
-    """The node's results. An error gets the node's description and the user's line added to it."""
+def run_node(node: Apply, inputs: list[Any], read: Container[Any] | None = None) -> list[Any]:
+    """The node's results. A loop skips those that are not `read`. An error gets the node and its line added to it."""
     watch = observer.get()
-    return watch(node, inputs, lambda: _perform(node, inputs)) if watch else _perform(node, inputs)
+    return watch(node, inputs, lambda: _perform(node, inputs, read)) if watch else _perform(node, inputs, read)
 
 
-def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
+def _perform(node: Apply, inputs: list[Any], read: Container[Any] | None) -> list[Any]:
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     try:
         if is_built_in(node.op):
             node.op.shapes(_ActualSizes(node, inputs), *node.inputs)
+            if read is not None and hasattr(node.op, "read_results"):
+                return node.op.read_results([y in read for y in node.outputs], inputs)
             node.op.perform(node, inputs, storage)
             results = [cell[0] for cell in storage]
         else:

@@ -1,6 +1,7 @@
 """Control flow: a lazy choice between values, and a loop over a closed graph."""
 
 import functools
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -132,8 +133,14 @@ class Loop(Primitive):
         return Interpreter(self.placeholders, self.step.roots)
 
     def results(self, *values: Any) -> list[Any]:
+        return self.read_results([True] * 2 * len(self.step.outputs), values)
+
+    def read_results(self, read: list[bool], values: Sequence[Any]) -> list[Any]:
+        """A stack that is not read gets one row. A long chain's random states would otherwise fill the memory."""
         steps, sequences, carried, invariants = self.split(values)
-        stacks = [[v] for v in carried] + [[] for _ in self.step.outputs[len(carried) :]]
+        stacks = [deque[Any](maxlen=None if kept else 1) for kept in read[len(self.step.outputs) :]]
+        for stack, initial in zip(stacks, carried):
+            stack.append(initial)
         for t in range(int(steps))[:: -1 if self.reverse else 1]:
             found = self._interpreter([*(sequence[t, ...] for sequence in sequences), *carried, *invariants])
             carried = found[: len(carried)]
@@ -146,7 +153,9 @@ class Loop(Primitive):
                 stack.append(value)
             if self.step.until is not None and found[len(stacks)]:
                 break
-        return [stack[-1] for stack in stacks] + [np.stack(stack[:: -1 if self.reverse else 1]) for stack in stacks]
+        return [stack[-1] for stack in stacks] + [
+            np.stack(list(stack)[:: -1 if self.reverse else 1]) for stack in stacks
+        ]
 
     def opened(self, node: Apply) -> Step:
         """A copy of the step over new placeholders, which reads the node's invariants directly."""

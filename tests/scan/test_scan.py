@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -58,6 +59,19 @@ def test_nested_sampling_continues_one_stream(streams):
     samples, updates = scan(lambda: scan(lambda: inside.uniform((4,)), n_steps=3), n_steps=2)
     looped, plain = symgraph.function([], samples, updates=updates), symgraph.function([], streams(5).uniform((4,)))
     assert_allclose(np.reshape([looped(), looped()], (12, 4)), [plain() for _ in range(12)])
+
+
+def test_the_interpreter_does_not_keep_every_random_state():
+    random = MRG_RandomStreams(5)
+    states, updates = scan(lambda v: v + random.uniform(v.shape), outputs_info=x, n_steps=200)
+    f = symgraph.function([x], states[-1], updates=updates, mode="FAST_COMPILE")
+    (state,) = updates
+    tracemalloc.start()
+    try:
+        f([0.0])
+        assert tracemalloc.get_traced_memory()[1] < 20 * state.get_value().nbytes
+    finally:
+        tracemalloc.stop()
 
 
 def test_forgotten_updates_are_named():
