@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import operator
 import types
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -119,11 +118,13 @@ class Function:
             if "output_subset" in kwargs:
                 return self._some_outputs(kwargs.pop("output_subset"), args, kwargs)
             args = self._bind(args, kwargs)
+        values: list[Any] = []
         try:
-            values = list(map(operator.call, self._converters, args))
+            for convert in self._converters:
+                values.append(convert(args[len(values)]))
         except (TypeError, ValueError, OverflowError):
             values = self._convert_one_by_one(args)
-        results = self.fn(values)
+        results = self.fn.__call__(values)  # Python calls a method faster than an object.
         if self._stateful:
             for parameter in reversed(self._stateful):
                 parameter.value.value = results.pop()
@@ -279,7 +280,7 @@ def _takes_any_float(kind: TensorType, check: Callable[[Any], Any]) -> bool:
 
 def evaluate(variable: Any, values: Mapping[Any, Any]) -> Any:
     """`Variable.eval`. It interprets, since most expressions that are evaluated this way are evaluated once."""
-    evaluators, inputs = vars(variable).setdefault("_evaluators", {}), tuple(values)
+    evaluators, inputs = variable.memo.setdefault("evaluators", {}), tuple(values)
     if inputs not in evaluators:
         evaluators[inputs] = function(inputs, variable, mode=FAST_COMPILE)
     return evaluators[inputs](*values.values())

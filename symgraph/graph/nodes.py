@@ -69,6 +69,11 @@ class Variable:
     def auto_name(self) -> str:
         return self.__dict__.get("auto_name") or self.__dict__.setdefault("auto_name", f"auto_{next(self._serial)}")
 
+    @property
+    def memo(self) -> dict[Any, Any]:
+        """What has been worked out about this variable. Copies and pickles go without it."""
+        return self.__dict__.setdefault("_memo", {})
+
     def __repr__(self) -> str:
         if self.name is not None:
             return self.name
@@ -89,7 +94,7 @@ class Variable:
         return evaluate(self, inputs_to_values or {})
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {key: value for key, value in self.__dict__.items() if key != "_evaluators"}
+        state = {key: value for key, value in self.__dict__.items() if key != "_memo"}
         if self.owner is None:
             return state
         pickling = _Pickling.current() or _Pickling()

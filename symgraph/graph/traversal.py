@@ -1,6 +1,6 @@
 """Walking and copying graphs."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,14 @@ def toposort(outputs: Iterable[Any], stops: Collection[Any] = frozenset()) -> li
         return [v.owner for v in variables if v.owner and v not in stops]
 
     return postorder(owners(outputs), lambda node: owners(node.inputs))
+
+
+def worked_out(variable: Any, sources: Callable[[Any], list[Any]], rule: Callable[[Any, list[Any]], Any]) -> Any:
+    """`rule(variable, its results for the variable's sources)`. Each result is remembered."""
+    for v in postorder([variable], lambda v: () if rule in v.memo else sources(v)):
+        if rule not in v.memo:
+            v.memo[rule] = rule(v, [source.memo[rule] for source in sources(v)])
+    return variable.memo[rule]
 
 
 def io_toposort(inputs: Iterable[Any], outputs: Iterable[Any]) -> list[Apply]:

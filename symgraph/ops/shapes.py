@@ -9,9 +9,9 @@ import numpy as np
 from ..graph.errors import AsTensorError
 from ..graph.interpreter import sketch
 from ..graph.nodes import Apply, Variable
-from ..graph.order import postorder
 from ..graph.sizes import Shape, Sizes, count, equal, maximum, select
 from ..graph.tensors import DISCRETE, TensorConstant, TensorType, constant, upcast
+from ..graph.traversal import worked_out
 from .mention import Mention
 from .primitive import Primitive, Tensor, made_by
 
@@ -311,25 +311,24 @@ def make_vector(*scalars: Any) -> Tensor:
 
 def known_value(x: Tensor) -> Any:
     """The number that all of `x` holds, if that is plain while the graph is built. Otherwise None."""
+    return worked_out(x, _foldable_operands, _value_from)
 
-    def operands(v: Tensor) -> list[Tensor]:
-        if isinstance(v.owner and v.owner.op, (DimShuffle, Expand, Mention)):
-            return v.owner.inputs[:1]
-        foldable = v.ndim == 0 and getattr(v.owner and v.owner.op, "is_elementwise", False)
-        return v.owner.inputs if foldable else []
 
-    known: dict[Tensor, Any] = {}
-    for v in postorder([x], operands):
-        values = [known[operand] for operand in operands(v)]
-        if isinstance(v, TensorConstant) and v.data.size and (v.data.size == 1 or (v.data == v.data.flat[0]).all()):
-            known[v] = v.data.flat[0]
-        elif made_by(v, Dim) and v.owner.inputs[0].broadcastable[v.owner.op.axis]:
-            known[v] = np.int64(1)
-        elif not values:
-            return None
-        elif isinstance(v.owner.op, (DimShuffle, Expand, Mention)):
-            known[v] = values[0]
-        else:
-            with np.errstate(all="ignore"):
-                known[v] = np.asarray(v.owner.op.compute(*map(np.asarray, values)), v.dtype)[()]
-    return known[x]
+def _foldable_operands(v: Tensor) -> list[Tensor]:
+    op = v.owner and v.owner.op
+    if isinstance(op, (DimShuffle, Expand, Mention)):
+        return v.owner.inputs[:1]
+    return v.owner.inputs if v.ndim == 0 and getattr(op, "is_elementwise", False) else []
+
+
+def _value_from(v: Tensor, operands: list[Any]) -> Any:
+    if isinstance(v, TensorConstant):
+        return v.data.flat[0] if v.data.size == 1 or (v.data.size and (v.data == v.data.flat[0]).all()) else None
+    if made_by(v, Dim) and v.owner.inputs[0].broadcastable[v.owner.op.axis]:
+        return np.int64(1)
+    if not operands or any(operand is None for operand in operands):
+        return None
+    if isinstance(v.owner.op, (DimShuffle, Expand, Mention)):
+        return operands[0]
+    with np.errstate(all="ignore"):
+        return np.asarray(v.owner.op.compute(*map(np.asarray, operands)), v.dtype)[()]

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..graph.errors import NotScalarConstantError
 from ..graph.nodes import Variable
-from ..graph.order import postorder
 from ..graph.shared import SharedVariable
 from ..graph.tensors import TensorConstant, constant
+from ..graph.traversal import worked_out
 from ..ops.elementwise import Elemwise
 from ..ops.indexing import Gather, Slice, join_index, take_slice
 from ..ops.mention import Mention
@@ -24,14 +24,14 @@ LONGEST_SHAPE = 64  # NumPy's limit on ranks. A longer vector is data.
 
 def entries(vector: Tensor) -> list[Tensor] | None:
     """The scalars that a short vector is made of, if its construction shows them."""
-    found: dict[Tensor, Any] = {}
-    for v in postorder([vector], _source_vectors):
-        sources = [found[source] for source in _source_vectors(v)]
-        scalars = None if None in sources else _entries_from(v, sources)
-        if scalars is None and v.broadcastable[0]:
-            scalars = [dimshuffle(v, [])]
-        found[v] = scalars if scalars is not None and len(scalars) <= LONGEST_SHAPE else None
-    return found[vector]
+    return worked_out(vector, _source_vectors, _short_entries)
+
+
+def _short_entries(v: Tensor, sources: list[Any]) -> list[Tensor] | None:
+    scalars = None if None in sources else _entries_from(v, sources)
+    if scalars is None and v.broadcastable[0]:
+        return [dimshuffle(v, [])]
+    return scalars if scalars is not None and len(scalars) <= LONGEST_SHAPE else None
 
 
 def _source_vectors(v: Tensor) -> list[Tensor]:
