@@ -9,7 +9,7 @@ import symgraph.tensor as T
 from symgraph.sandbox.rng_mrg import MRG_RandomStreams
 
 from .dA import dA
-from .layers import Tensor, random_streams
+from .layers import Tensor, stream_seed
 from .logistic_sgd import LogisticRegression
 from .mlp import HiddenLayer
 from .training import descent_updates
@@ -32,7 +32,7 @@ class SdA:
     ) -> None:
         if not len(hidden_layers_sizes):
             raise ValueError("A stack needs at least one hidden layer.")
-        streams = theano_rng or random_streams(numpy_rng)
+        streams = theano_rng or MRG_RandomStreams(stream_seed(numpy_rng))
         self.n_layers = len(hidden_layers_sizes)
         self.corruption_levels = corruption_levels
         self.x, self.y = T.matrix("x"), T.ivector("y")

@@ -9,7 +9,7 @@ import symgraph.tensor as T
 from symgraph.sandbox.rng_mrg import MRG_RandomStreams
 
 from .autoencoder import Autoencoder
-from .layers import Tensor, random_streams
+from .layers import Tensor, stream_seed
 from .logistic_sgd import load_data
 from .pictures import save_filters
 from .training import Schedule, Updates, descent_updates, train_in_order
@@ -28,7 +28,7 @@ class dA(Autoencoder):
         bvis: Tensor = None,
         **options: Any,
     ) -> None:
-        streams = theano_rng or random_streams(numpy_rng)
+        streams = theano_rng or MRG_RandomStreams(stream_seed(numpy_rng))
         super().__init__(numpy_rng, streams, input, n_visible, n_hidden, W, bhid, bvis, **options)
 
     def get_cost_updates(self, corruption_level: Any, learning_rate: Any) -> tuple[Tensor, Updates]:

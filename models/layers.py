@@ -87,8 +87,8 @@ class CompactStreams(MRG_RandomStreams):
         return 960
 
 
-def random_streams(rng: np.random.RandomState, kind: type[MRG_RandomStreams] = MRG_RandomStreams) -> MRG_RandomStreams:
-    return kind(max(1, rng.randint(2**30)))  # MRG refuses the seed 0.
+def stream_seed(rng: np.random.RandomState) -> int:
+    return max(1, rng.randint(2**30))  # MRG refuses the seed 0.
 
 
 def keep_mask(streams: MRG_RandomStreams, x: Tensor, dropped: Any) -> Tensor:

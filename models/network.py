@@ -11,7 +11,7 @@ import symgraph.tensor as T
 from .autoencoder import Autoencoder
 from .errors import InputError
 from .feedforward import Feedforward
-from .layers import ACTIVATIONS, CompactStreams, Dense, Tensor, random_streams, random_weights, zeros
+from .layers import ACTIVATIONS, CompactStreams, Dense, Tensor, random_weights, stream_seed, zeros
 from .losses import one_hot
 from .rows import Rows, gather
 from .scaling import UNIT_SCALES, Scaling, check_values
@@ -42,7 +42,7 @@ class Network:
         self._functions: dict[tuple, Callable] = {}
 
         rng = np.random.RandomState(settings.random_state)
-        self.streams = random_streams(rng, CompactStreams)
+        self.streams = CompactStreams(stream_seed(rng))
         self.autoencoders: list[Autoencoder] = []
         if isinstance(settings, AutoencoderSettings):
             self._stack_autoencoders(settings, rng)

@@ -6,6 +6,7 @@ same object. docs/models.md lists the toolbox's faults that are left out.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -224,11 +225,12 @@ def nntrain(
     targets = rows if train_y is train_x and nn.size[0] == nn.size[-1] else _targets(nn, train_y, rows, "train_y")
     if val_x is not None or val_y is not None:
         _targets(nn, val_y, _inputs(nn, val_x, "val_x"), "val_y")
-    trainer = nn_graphs.Trainer(nn, design, rows.x, targets.x)
+    trainer = nn_graphs.trainer(nn, design, rows.x, targets.x)
+    step = partial(trainer.step, rows.x, targets.x)
     schedule = Schedule(opts.numepochs, opts.batchsize, nn.learningRate, nn.scaling_learningRate)
     losses, nn.loss = [], Loss()
     bar = None if opts.silent else "nntrain"
-    for epoch in train(trainer.step, trainer.params, lambda _: nn.rng.permutation(len(rows)), schedule, bar=bar):
+    for epoch in train(step, trainer.params, lambda _: nn.rng.permutation(len(rows)), schedule, bar=bar):
         trainer.copy_to(nn)
         losses.append(epoch.results[:, 0])
         nn.L = float(losses[-1][-1])

@@ -1,9 +1,10 @@
 """The compiled functions behind `models.nn`, which translate between the toolbox's weight layout and ours."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ import symgraph
 import symgraph.tensor as T
 
 from .feedforward import Feedforward, Masks
-from .layers import ACTIVATIONS, CompactStreams, Dense, Tensor, keep_mask, masked, parameter, random_streams
+from .layers import ACTIVATIONS, CompactStreams, Dense, Tensor, keep_mask, masked, stream_seed, zeros
 from .losses import decay_penalty
 from .training import Updates, descent_updates
 
@@ -110,29 +111,33 @@ def descent(weight_decay: float, momentum: float, dtype: str) -> Callable:
 
 
 class Trainer:
-    """nnff, nnbp and nnapplygrads as one compiled step, on copies of the network's arrays."""
+    """nnff, nnbp and nnapplygrads as one compiled step, for copies of any network's arrays that fit the design."""
 
-    def __init__(self, nn: "NN", design: Design, x: np.ndarray, y: np.ndarray) -> None:
-        def shared_layers(matrices: Sequence[np.ndarray], name: str) -> list[Tensor]:
-            return [parameter(part, name, design.dtype) for W in matrices for part in _split(np.asarray(W))]
+    def __init__(self, design: Design, masking: float, decay: float, momentum: float, dtypes: tuple[str, str]) -> None:
+        def shared(name: str, ranks: Sequence[int]) -> list[Tensor]:
+            return [zeros((0,) * rank, name, design.dtype) for rank in ranks]
 
-        self.params, self.velocities = shared_layers(nn.W, "W"), shared_layers(nn.vW, "vW")
-        self.running_means = [parameter(np.ravel(p), "p", design.dtype) for p in nn.p[1:-1]]
+        self.params, self.velocities = (shared(name, (2, 1) * design.n_weights) for name in ("W", "vW"))
+        self.running_means = shared("p", (1,) * (design.n_weights - 1))
+        self.streams = streams = CompactStreams()
         network = design.network(list(zip(self.params[::2], self.params[1::2])), self.running_means)
 
-        all_x, all_y = T.matrix("train_x", dtype=x.dtype.name), T.matrix("train_y", dtype=y.dtype.name)
+        data = [T.matrix(name, dtype=dtype) for name, dtype in zip(("train_x", "train_y"), dtypes)]
         batch, rate = T.lvector("batch"), T.scalar("rate", dtype=design.dtype)
-        streams = random_streams(nn.rng, CompactStreams)
-        inputs, targets = T.cast(all_x[batch], design.dtype), T.cast(all_y[batch], design.dtype)
-        if nn.inputZeroMaskedFraction:
-            inputs = masked(streams, inputs, nn.inputZeroMaskedFraction)
-        _, loss, cost, updates = _objective(
-            network, inputs, targets, lambda _, a: keep_mask(streams, a, design.dropout)
-        )
-        if nn.weightPenaltyL2:
-            cost += decay_penalty(nn.weightPenaltyL2, network.weights)
-        updates += descent_updates(cost, self.params, rate, nn.momentum, self.velocities)
-        self.step = partial(symgraph.function([all_x, all_y, batch, rate], [loss], updates=updates), x, y)
+        x, y = (T.cast(rows[batch], design.dtype) for rows in data)
+        if masking:
+            x = masked(streams, x, masking)
+        _, loss, cost, updates = _objective(network, x, y, lambda _, a: keep_mask(streams, a, design.dropout))
+        if decay:
+            cost += decay_penalty(decay, network.weights)
+        updates += descent_updates(cost, self.params, rate, momentum, self.velocities)
+        self.step = symgraph.function([*data, batch, rate], [loss], updates=updates)
+
+    def copy_from(self, nn: "NN") -> None:
+        values = [part for W in (*nn.W, *nn.vW) for part in _split(np.asarray(W))] + [np.ravel(p) for p in nn.p[1:-1]]
+        for variable, value in zip(self.params + self.velocities + self.running_means, values, strict=True):
+            variable.set_value(np.array(value, variable.dtype, order="C"), borrow=True)
+        self.streams.seed(stream_seed(nn.rng))
 
     def copy_to(self, nn: "NN") -> None:
         def joined(parts: Sequence[Tensor]) -> list[np.ndarray]:
@@ -141,3 +146,16 @@ class Trainer:
 
         nn.W, nn.vW = joined(self.params), joined(self.velocities)
         nn.p = [nn.p[0], *(mean.get_value() for mean in self.running_means), nn.p[-1]]
+
+
+@lru_cache(maxsize=4)
+def _kept_trainer(thread: int, *arguments: Any) -> Trainer:
+    return Trainer(*arguments)
+
+
+def trainer(nn: "NN", design: Design, x: np.ndarray, y: np.ndarray) -> Trainer:
+    """One that holds `nn`. Each thread reuses its own, since compiling can take as long as an epoch."""
+    settings = map(float, (nn.inputZeroMaskedFraction, nn.weightPenaltyL2, nn.momentum))
+    kept = _kept_trainer(threading.get_ident(), design, *settings, (x.dtype.name, y.dtype.name))
+    kept.copy_from(nn)
+    return kept

@@ -197,6 +197,14 @@ def test_nntrain_masks_inputs_and_drops_units_without_rescaling():
     assert np.sqrt(2 * loss) == pytest.approx(0.75 * (0.4 / 2 + 0.6), abs=0.01)
 
 
+def test_a_seed_gives_the_same_network_whatever_was_trained_before(problem):
+    def trained(n_hidden):
+        return nntrain(configured(nnsetup([6, n_hidden, 3], seed=0), dropoutFraction=0.5), *problem, options(2, 5))[0]
+
+    first, _, again = map(trained, [5, 1, 5])
+    assert all((other == W).all() for W, other in zip(first.W + first.vW, again.W + again.vW))
+
+
 def test_validation_losses_are_kept_and_plotted(problem):
     x, y = problem
     nn = configured(nnsetup([6, 5, 3], seed=0), output="softmax", learningRate=0.1)
