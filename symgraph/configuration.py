@@ -29,6 +29,10 @@ INERT: dict[str, Any] = {
     **dict.fromkeys(["openmp", "force_device", "optimizer_verbose", "profile_memory", "profile_optimizer"], False),
     **dict.fromkeys(["print_test_value", "nocleanup", "reoptimize_unpickled_function"], False),
     **dict.fromkeys(["allow_gc", "check_input", "print_active_device", "unpickle_function"], True),
+    **dict.fromkeys(["cache_optimizations", "enable_initial_driver_test", "print_global_stats"], False),
+    "check_stack_trace": "off",
+    "cycle_detection": "regular",
+    "pickle_test_value": True,
     "optimizer": "o4",
     "linker": "cvm",
     "cast_policy": "custom",
@@ -45,7 +49,7 @@ INERT: dict[str, Any] = {
 INERT_SECTIONS = {
     *("blas", "cmodule", "compile", "cuda", "cublas", "DebugMode", "dnn", "experimental", "gcc", "gpu", "gpuarray"),
     *("lib", "magma", "metaopt", "NanGuardMode", "numpy", "nvcc", "optdb", "profiling", "pycuda", "scan", "tensor"),
-    *("traceback", "unittests", "vm", "warn"),
+    *("traceback", "unittests", "vm", "warn", "conv", "ctc", "gpuelemwise", "ProfileMode"),
 }
 
 

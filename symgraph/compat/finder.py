@@ -103,7 +103,7 @@ def _old_class(path: str, name: str) -> Any | None:
 
 def _from_symgraph(attribute: str) -> Any:
     if attribute == "__all__":
-        return _offered(TOP)
+        return _offered(TOP) + old_name("theano", "__all__")
     symgraph = import_module("symgraph")
     if not attribute.startswith("__") and hasattr(symgraph, attribute):
         return getattr(symgraph, attribute)

@@ -12,7 +12,7 @@ TOOLING = "compat.tooling"
 GOF = (*GRAPH, TEST_VALUES, "ops.backward:NullType", "compat.spellings:generic hashtype", TOOLING)
 COMPILE = (
     *(TOP, "functions.function:Function", "functions.modes", *GRAPH, "tensor:shape specify_shape"),
-    *("inspection.modes", "inspection.debugmode", "ops.extension"),
+    *("inspection.modes", "inspection.debugmode", "ops.extension", "compiler.profiling:ProfileStats"),
     *("compat.spellings:Param ProfileMode SymbolicInput SymbolicOutput ViewOp view_op", TOOLING),
 )
 TENSOR = ("tensor",)
@@ -34,6 +34,7 @@ SOURCES: dict[str, tuple[str, ...]] = {
         *("graph.shared:Container Generic", "tensor:dot get_scalar_constant_value"),
         "compat.spellings:Param ProfileMode SymbolicInput SymbolicOutput _asarray generic sparse_grad",
         f"{TOOLING}:CLinker OpWiseCLinker PerformLinker",
+        "compiler.profiling:ProfileStats",
     ),
     **dict.fromkeys(IN_PICKLES, ()),
     "compat": PYTHON2X,
@@ -70,7 +71,6 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "misc": (),
     "misc.pkl_utils": ("compat.pkl_utils",),
     "misc.safe_asarray": ("compat.spellings:_asarray",),
-    "printing": ("compat.spellings:pydotprint_variables",),
     "sandbox": (),
     "sandbox.linalg": LINALG,
     "sandbox.linalg.ops": LINALG,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import printing, tensor
+from .. import tensor
 from ..configuration import config
 from ..functions.function import In, Out
 from ..functions.modes import Mode
@@ -69,7 +69,7 @@ def _with_keywords(function: Callable[..., Any], keywords: dict[str, Any]) -> Ca
 version = short_version = full_version = "1.0.5"
 release = True
 SymbolicInput, SymbolicOutput, Tensor, generic = In, Out, tensor.TensorType, Generic()
-as_scalar, pydotprint_variables = tensor.as_tensor_variable, printing.pydotprint
+as_scalar = tensor.as_tensor_variable
 
 
 def _asarray(a: Any, dtype: Any, order: Any = None) -> np.ndarray:
