@@ -6,7 +6,8 @@ from typing import Any
 from ..graph.nodes import Apply
 from ..graph.sizes import Shape, Size, equal
 from ..ops.reductions import MatMul
-from .fused import copy, in_panels
+from .fused import copy
+from .products import in_panels
 from .schedule import Schedule
 from .scope import Scope
 from .table import Label, Table
@@ -94,7 +95,7 @@ def lower_loop(scope: Scope, node: Apply) -> None:
     table.panels = outer_panels | {view: in_panels(table, view) for view in dict.fromkeys(weights)}
     counter, top = table.new_register(), Label()
     table.move(counter, 0)
-    table.note("for each step of a scan:")
+    table.note("pack weights, then " * bool(weights) + "for each step of a scan:")
     with table.nested():
         table.block.rows.append(top)
         done = table.leaf(counter)

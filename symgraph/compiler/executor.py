@@ -13,12 +13,12 @@ import numpy as np
 from ..graph.interpreter import Interpreter
 from ..kernels import protocol as p
 from ..kernels import team
-from ..kernels.loader import native
+from ..kernels.entry import enter
 from .pipeline import optimised
 from .program import Frame, Program, StridedShared
 from .stabilise import Computation
 
-_stored, _call = operator.itemgetter(0), operator.call
+_call, _empty = operator.call, np.empty
 
 
 class Interpreted:
@@ -58,7 +58,7 @@ class Compiled:
         first = len(computation.inputs) + len(computation.shared)
         self._outputs = slice(first, first + len(computation.outputs))
         self._build()
-        self._driver = team.KERNEL(native("driver", "run"))
+        self._driver = enter()
 
     def _build(self) -> None:
         results, checks = optimised(self.computation.results, self._speculate)
@@ -70,11 +70,16 @@ class Compiled:
             frame = program.frames.pop()
         except IndexError:
             frame = Frame(program)
-        release = map(_call, self._release)  # Made now, since Ctrl-C can come in after any call.
+        release = self._release and map(_call, self._release)  # Made now, since Ctrl-C can come in after any call.
         try:
-            all(map(_call, self._acquire))
-            arrays = [*arguments, *map(_stored, self._storage), *map(np.empty, frame.shapes, frame.dtypes)]
-            status = self._driver(frame.address, id(arrays), team.scratch.address)
+            for acquire in self._acquire:
+                acquire()
+            arrays = [*arguments]
+            for storage in self._storage:
+                arrays.append(storage[0])
+            for shape, dtype in frame.templates:
+                arrays.append(_empty(shape, dtype))
+            status = self._driver(frame.address, arrays, team.scratch.address)
             if status != p.FINISHED and not self._serve(status, program, frame, arrays):
                 return self._recover(arguments)
         except StridedShared as found:
@@ -94,7 +99,7 @@ class Compiled:
         while status not in (p.FINISHED, p.FAILED):
             if status != p.INTERRUPTIBLE:
                 program.table.requests[status](frame, arrays)
-            status = self._driver(frame.address, id(arrays), team.scratch.address)
+            status = self._driver(frame.address, arrays, team.scratch.address)
         frame.held, frame.outgrown = [], []
         return status == p.FINISHED
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..graph.sizes import Shape, Size, ceil_div, count, equal, minimum, round_up, select
-from ..kernels import loops, matmul, tiles
+from ..graph.sizes import Shape, Size, count, equal, select
+from ..kernels import loops
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
 from ..kernels.loops import Accumulate, Compute, FusedLoop, Literal, Load, Store
-from ..kernels.target import TARGET
 from ..ops.elementwise import Elemwise
 from ..ops.reductions import Reduce
+from .products import Product
 from .table import Table
-from .tiling import LOOP_GRAIN, Blocking, Cut, cut_loop, cut_product, task_count
+from .tiling import Cut, cut_loop
 from .views import View
 
 
@@ -25,8 +25,7 @@ class Fused:
         self.table, self.shape = table, shape
         self.values: list[Any] = []  # A view stands for its load until the loop's axes are settled.
         self.results: list[tuple[int, Reduce | None, View]] = []
-        self.factors: list[View] = []
-        self.packed: list[bool] = []  # For each right factor, whether it is in panels.
+        self.factors: Sequence[View] = ()
 
     def _add(self, value: Any) -> int:
         self.values.append(value)
@@ -44,8 +43,7 @@ class Fused:
         return self._add(Compute(op.function.kernel or "", tuple(operands), dtypes, dtype))
 
     def product(self, factors: Sequence[View]) -> int:
-        self.packed = [b in self.table.panels for b in factors[1::2]]
-        self.factors = [(self.table.panels.get(f, f) if k % 2 else f).padded(3) for k, f in enumerate(factors)]
+        self.factors = factors
         return self._add(Load(factors[0].dtype, "tile"))
 
     def store(self, value: int, view: View, reduction: Reduce | None = None) -> None:
@@ -59,13 +57,11 @@ class Fused:
         )
         loads, targets = views[: len(loads)], views[len(loads) :]
         loop = self._described(shape, loads, targets)
-        if self.factors:
-            blocking = cut_product(shape, self.factors, any(self.packed))
-            cuts, dtype = blocking.cuts, self.factors[0].dtype
+        product = Product(self.table, shape, self.factors) if self.factors else None
+        cuts = product.blocking.cuts if product else cut_loop(shape, loop)
+        if product:
             position = [isinstance(value, Load) for value in self.values if isinstance(value, (Load, View))].index(True)
-            loads.insert(position, View(0, shape, (0, blocking.block_row, itemsize(dtype)), dtype))
-        else:
-            cuts = cut_loop(shape, loop)
+            loads.insert(position, product.tile)
         finishes = []
         for k, (_, op, result) in enumerate(self.results):
             if op:
@@ -74,31 +70,13 @@ class Fused:
         arrays = [word for view in loads + targets for word in (view.address, *view.strides)]
         tasks = count(cut.pieces for cut in cuts)
         arguments, address = [*(word for cut in cuts for word in cut), *arrays], kernel(loops.fused_loop, loop)
-        if self.factors:
-            self._multiply(blocking, tasks, address, arguments)
+        if product:
+            product.launch(tasks, address, arguments)
         else:
             self.table.call(address, tasks, arguments, None)
         for finish in finishes:
             self.table.call(*finish, None)
         self.table.note(("matrix product, then " if self.factors else "") + loop.listing)
-
-    def _multiply(self, blocking: Blocking, tasks: Size, consumer: int, loop_arguments: list[Size]) -> None:
-        halved, address = blocking.half_bytes > 0, kernel(matmul.product, self.factors[0].dtype)
-        halves = self.table.allocate((2 * tasks, blocking.half_bytes), "uint8").address
-        arguments = [
-            halves,
-            tasks,
-            blocking.half_bytes,
-            blocking.turned,
-            blocking.block_row,
-            consumer,
-            len(self.packed),
-        ]
-        for a, b, packed in zip(self.factors[::2], self.factors[1::2], self.packed):
-            arguments += [a.shape[2], int(packed), a.address, *a.strides, b.address, *b.strides]
-        if not any(self.packed):
-            self.table.call(address, 2 * tasks * halved, [matmul.HALVES, *arguments, *loop_arguments], None)
-        self.table.call(address, tasks, [select(halved, matmul.SUM, matmul.WHOLE), *arguments, *loop_arguments], None)
 
     def _described(self, shape: Shape, loads: list[View], targets: list[View]) -> FusedLoop:
         remaining = iter(loads)
@@ -145,18 +123,6 @@ def _fewest_axes(shape: Shape, views: list[View]) -> tuple[Shape, list[View]]:
             lengths.append(shape[axis])
             axes.append(axis)
     return tuple(lengths), [view._replace(strides=tuple(view.strides[axis] for axis in axes)) for view in views]
-
-
-def in_panels(table: Table, matrix: View) -> View:
-    """A copy that is laid out as the matmul kernel reads a right factor. Only a product can use it."""
-    (rows, columns), dtype = matrix.shape, matrix.dtype
-    width, height = tiles.PANEL_BYTES // itemsize(dtype), round_up(rows, TARGET.lanes(dtype))
-    address = table.allocate((round_up(columns, width), height), dtype).address
-    packed = View(address, matrix.shape, (tiles.PANEL_BYTES, height * itemsize(dtype)), dtype)
-    tasks = minimum(task_count(count([rows, columns, 4]), LOOP_GRAIN, 8), ceil_div(columns, width))
-    arguments = [columns, tasks, width, rows, address, *packed.strides, matrix.address, *matrix.strides]
-    table.call(kernel(matmul.panels, dtype), tasks, arguments, "pack a matrix for the steps of a scan")
-    return packed
 
 
 def copy(table: Table, source: View, target: View, add: bool = False) -> None:

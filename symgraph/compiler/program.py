@@ -124,7 +124,7 @@ class Program:
 
         def remake(frame: Frame, arrays: list[Any]) -> None:
             arrays[slot] = _allocated(tuple(frame.words[register] for register in registers), dtype)
-            frame.shapes[slot - len(self.given)] = arrays[slot].shape
+            frame.templates[slot - len(self.given)] = arrays[slot].shape, arrays[slot].dtype
 
         if shape:
             lengths = table.load(table.load(self.items, 8 * slot), p.ARRAY_SHAPE)
@@ -160,7 +160,7 @@ class Frame:
         self.words[p.TABLE], self.words[p.FRAME] = program.rows.ctypes.data, self.address
         self.words[p.TEAM], self.words[p.ARGUMENTS] = team.team_address(), ctypes.addressof(self.arguments)
         results = [program.computation.results[k] for k in program.fresh]
-        self.shapes, self.dtypes = [(0,) * v.ndim for v in results], [np.dtype(v.dtype) for v in results]
+        self.templates = [((0,) * v.ndim, np.dtype(v.dtype)) for v in results]
         self.slots: dict[int, np.ndarray] = {}
         self.held: list[Any] = []  # The results of the last op that ran in Python.
         self.outgrown: list[Any] = []  # Rows that have yet to run may hold addresses in these, until the call ends.

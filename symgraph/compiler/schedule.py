@@ -10,6 +10,7 @@ from typing import Any
 from ..graph.nodes import Apply
 from ..graph.order import postorder
 from ..ops.control import Loop
+from ..ops.draw import Draw
 from ..ops.elementwise import Elemwise
 from ..ops.indexing import Gather, Scatter, SetSlice, Slice
 from ..ops.library import Assert
@@ -112,7 +113,7 @@ class Schedule:
         unit = self.maker.get(value)
         if unit is None or value in self.overwrites or aliases.intersection(unit.reads) != {old}:
             return None
-        if isinstance(value.owner.op, PATCHES):
+        if isinstance(value.owner.op, (*PATCHES, Draw)) and value.index == 0:
             inputs = value.owner.inputs
             return value if has_kernel(value.owner) and inputs[0] is old and old not in inputs[1:] else None
         in_step = unit.pattern == old.broadcastable == value.broadcastable and old not in unit.apart

@@ -6,7 +6,7 @@ from .target import TARGET
 
 
 def mrg_uniform(dtype: str, scale: float, m1: int, m2: int) -> str:
-    """Arguments: (streams, pieces, granule), the state, the new state, the samples and their number."""
+    """Arguments: (streams, pieces, granule), the state, the new state (maybe the same), the samples and their number."""
     code, lanes = Code(), TARGET.lanes("int32")
     axis = code.arguments(3)
     (piece,), streams = pieces_of_task(code, [axis]), axis[0]
@@ -41,7 +41,7 @@ def mrg_uniform(dtype: str, scale: float, m1: int, m2: int) -> str:
             advance(
                 source, first, stream, code.first_lanes(stop - stream, lanes), code.first_lanes(drawn - stream, lanes)
             )
-        with code.when(whole + lanes < stop), code.loop(0, 6) as row:
+        with code.when((whole + lanes < stop) & (new.cast("int64") != old.cast("int64"))), code.loop(0, 6) as row:
             place = (row * streams + whole + lanes) * 4
             code.call("memcpy", [new + place, old + place, (stop - whole - lanes) * 4], "pointer")
     return module(code)

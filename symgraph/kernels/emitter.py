@@ -9,7 +9,7 @@ import contextlib
 import itertools
 import struct
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -126,7 +126,7 @@ class Value:
     def _binary(self, name: str, other: Any, reflected: bool) -> Value:
         if self.kind == "p":
             offset = other if isinstance(other, Value) else self.code.constant(other)
-            return self.code.emit(f"getelementptr i8, {self}, {offset}", "pointer", offset.lanes)
+            return self.code.emit(f"getelementptr i8, {self}, {offset}", "pointer")
         other = self.like(other)
         a, b = (other, other.like(self)) if reflected else (other.like(self), other)
         instruction = (_ARITHMETIC.get(name) or _COMPARISONS[name])["fiub".index(self.kind)]
@@ -154,6 +154,13 @@ for _name in _ARITHMETIC:
     setattr(Value, f"__r{_name}__", lambda self, other, name=_name: self._binary(name, other, True))
 
 V = Any  # A `Value`, whose operators a type checker cannot see.
+
+
+class Strided(NamedTuple):
+    """The addresses of a vector's elements, `step` bytes apart."""
+
+    first: V
+    step: V
 
 
 class Cell:
@@ -242,23 +249,37 @@ class Code:
         return self.emit(instruction, dtype, lanes) if dtype else self.lines.append(instruction)
 
     def load(self, address: V, dtype: str, lanes: int = 1, mask: V = None) -> V:
-        """Adjacent elements, or those at a vector of addresses. Lanes outside `mask` are not touched, and read as 0."""
+        """Lanes outside `mask` are not touched. From a plain address they read as 0."""
         if dtype == "bool":
             return self.load(address, "uint8", lanes, mask) != 0
-        if mask is None and address.lanes == 1:
+        if isinstance(address, Strided):
+            vector = self.constant(0, dtype, lanes)
+            for lane, place in enumerate(self._places(address, lanes, mask)):
+                vector = self.emit(f"insertelement {vector}, {self.load(place, dtype)}, i32 {lane}", dtype, lanes)
+            return vector
+        if mask is None:
             return self.emit(f"load {type_of(dtype, lanes)}, {address}, align 1", dtype, lanes)
-        name, operands = self._masked("load", "gather", address, dtype, lanes, mask)
-        return self.call(name, [*operands, self.constant(0, dtype, lanes)], dtype, lanes)
+        operands = [address, self.constant(1, "int32"), mask, self.constant(0, dtype, lanes)]
+        return self.call(f"llvm.masked.load.{_mangled(dtype, lanes)}.p0", operands, dtype, lanes)
 
     def store(self, address: V, value: V, mask: V = None) -> None:
         value = value.cast("uint8") if value.dtype == "bool" else value
-        if mask is None and address.lanes == 1:
+        if isinstance(address, Strided):
+            # Backwards, so that the lanes outside the mask are overwritten by the last one inside.
+            for lane, place in reversed(list(enumerate(self._places(address, value.lanes, mask)))):
+                self.store(place, value.shuffle([lane]))
+        elif mask is None:
             self.lines.append(f"store {value}, {address}, align 1")
-        elif address.lanes == 1 and mask.count is not None and not TARGET.has_masks:
-            self._store_in_parts(address, value, mask.count)
+        elif TARGET.has_masks:
+            name = f"llvm.masked.store.{_mangled(value.dtype, value.lanes)}.p0"
+            self.call(name, [value, address, self.constant(1, "int32"), mask], None)
         else:
-            name, operands = self._masked("store", "scatter", address, value.dtype, value.lanes, mask)
-            self.call(name, [value, *operands], None)
+            self._store_in_parts(address, value, mask.count)
+
+    def _places(self, address: Strided, lanes: int, mask: V) -> list[V]:
+        """Each lane's address. Those outside the mask, which is not empty, repeat the last one inside."""
+        numbers = range(lanes) if mask is None else [self.minimum(mask.count - 1, lane) for lane in range(lanes)]
+        return [address.first + address.step * number for number in numbers]
 
     def _store_in_parts(self, address: V, value: V, count: V) -> None:
         """Whole, half, quarter and smaller vectors, as the bits of `count` say."""
@@ -269,11 +290,6 @@ class Code:
             with self.when(taken):
                 self.store(address + (count & -2 * lanes) * itemsize(value.dtype), low)
             value = self.select(taken, high, low)
-
-    def _masked(self, adjacent: str, apart: str, address: V, dtype: str, lanes: int, mask: V) -> tuple[str, list[V]]:
-        kind, pointer = (adjacent, "p0") if address.lanes == 1 else (apart, f"v{lanes}p0")
-        mask = self.constant(True, "bool", lanes) if mask is None else mask
-        return f"llvm.masked.{kind}.{_mangled(dtype, lanes)}.{pointer}", [address, self.constant(1, "int32"), mask]
 
     def prefetch(self, address: V) -> None:
         self.call("llvm.prefetch.p0", [address, *(self.constant(n, "int32") for n in (0, 3, 1))], None)

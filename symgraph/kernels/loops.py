@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import vector_math
-from .emitter import Cell, Code, V, itemsize, module
+from .emitter import Cell, Code, Strided, V, itemsize, module
 from .target import TARGET
 
 
@@ -195,7 +195,8 @@ class _Writer:
 
         def address(i: int, dtype: str) -> V:
             if getattr(self.items[i], "access", None) == "strided":
-                return self.rows[i] + at * self.arrays[i][1][-1] + code.lane_numbers(lanes) * self.arrays[i][1][-1]
+                step = self.arrays[i][1][-1]
+                return Strided(self.rows[i] + at * step, step)
             return self.rows[i] + at * itemsize(dtype)
 
         for i, item in self.items.items():

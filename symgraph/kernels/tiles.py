@@ -52,10 +52,13 @@ def copy_routine(dtype: str) -> Code:
     code, (target, source), (rows, columns) = _routine("copy", 2, 2)
     size, lanes = itemsize(dtype), TARGET.lanes(dtype)
     target = target._replace(across=code.constant(size))
-    with code.when(source.across == size), code.loop(0, columns, lanes) as j:
-        mask = code.first_lanes(columns - j, lanes)
-        with code.loop(0, rows) as i:
-            code.store(target.at(i, j).address, code.load(source.at(i, j).address, dtype, lanes, mask))
+    with code.when(source.across == size), code.loop(0, rows) as i:
+        start, whole = source.at(i, 0).address, columns & -lanes
+        with code.loop(0, whole, lanes) as j:
+            code.store(target.at(i, j).address, code.load(start + j * size, dtype, lanes))
+        with code.when(whole < columns):
+            rest = code.load(start + whole * size, dtype, lanes, code.first_lanes(columns - whole, lanes))
+            code.store(target.at(i, whole).address, rest)
     with code.when((source.across != size) & (source.down == size)), code.loop(0, columns, lanes) as j:
         starts = [source.at(0, code.minimum(j + k, columns - 1)).address for k in range(lanes)]
 
@@ -100,6 +103,8 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
         with code.when(adding != 0):
             for place, total in zip(places, totals):
                 total.set(code.load(place, dtype, lanes))
+            for i in range(height):
+                code.prefetch(c.at(row + ROWS + i, 0).address + 32)
         with code.loop(0, depth) as k:
             packed = panel.address + k * PANEL_BYTES
             source = other.at(k, 0).address if packing else packed

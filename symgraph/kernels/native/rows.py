@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..emitter import itemsize
-from .intrinsics import memcpy, pointer_to, words
+from .intrinsics import helper, memcpy, pointer_to, words
 
 Kernel = Callable[[int, int, int], int]
 
@@ -53,7 +53,9 @@ def scatter(dtype: str, add: bool) -> Kernel:
     A task has its own rows of the target, so that repeated indices are applied in order.
     """
     elements: Any = pointer_to(dtype)
-    boolean = dtype == "bool"
+    combine = helper(
+        (lambda _, new: new) if not add else (lambda a, b: a | b) if dtype == "bool" else lambda a, b: a + b
+    )
 
     def kernel(arguments: int, task: int, scratch: int) -> int:
         a = words(arguments)
@@ -61,10 +63,11 @@ def scatter(dtype: str, add: bool) -> Kernel:
         first, stop = task * rows // a[6], (task + 1) * rows // a[6]
         for i in range(count):
             row = indices[i]
-            if first <= row < stop:
+            if width == 1 and first <= row < stop:
+                target[row] = combine(target[row], values[i])
+            elif first <= row < stop:
                 for j in range(width):
-                    old, new = target[row * width + j], values[i * width + j]
-                    target[row * width + j] = new if not add else max(old, new) if boolean else old + new
+                    target[row * width + j] = combine(target[row * width + j], values[i * width + j])
         return 0
 
     return kernel
