@@ -21,7 +21,7 @@ def diagonal(a: Any, offset: Any = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     a = dimshuffle(a, [axis for axis in range(a.ndim) if axis not in pair] + pair)
     top, left = maximum(-offset, 0), maximum(offset, 0)
     steps = Iota()(minimum(dims(a)[-2] - top, dims(a)[-1] - left))
-    return a[..., steps + top, steps + left]
+    return a.with_pattern([False] * a.ndim)[..., steps + top, steps + left]
 
 
 def diag(v: Any, k: Any = 0) -> Tensor:

@@ -49,6 +49,9 @@ class Selection:
         part = Gather()(table, flatten(rows))
         if rows.ndim > 1:
             part = Reshape(rows.broadcastable + table.broadcastable[1:])(part, *dims(rows), *dims(table)[1:])
+        if self.slices or self.new_axes or len(self.arrays) > 1:
+            # In Theano only a lone array of indices hands on its broadcast pattern.
+            part = part.with_pattern((False,) * rows.ndim + table.broadcastable[1:])
         return dimshuffle(part, self._result_order(rows.ndim, part.ndim))
 
     def write(self, y: Tensor, add: bool) -> Tensor:
