@@ -202,7 +202,7 @@ class Function:
 
     def free(self) -> None:
         """Release scratch memory."""
-        self.fn = self.mode.executor(self.computation)
+        self.fn: Any = self.mode.executor(self.computation)
         if self.profile and isinstance(self.fn, Compiled):
             self.fn = Profiled(self.computation, self.profile)
 
