@@ -71,7 +71,7 @@ def _is_matrix_product(x: Tensor) -> bool:
 
 @CONTRACT.on(add)
 def add_products_in_one_pass(node: Apply, rewriter: Rewriter) -> Any:
-    output, terms, pending = node.outputs[0], [], node.inputs[::-1]
+    output, terms, pending = node.outputs[0], list[Tensor](), node.inputs[::-1]
     while pending:
         term = pending.pop()
         if (
@@ -121,7 +121,7 @@ def multiply_and_sum(node: Apply, rewriter: Rewriter) -> Any:
 
 def _factors(x: Tensor) -> tuple[list[Tensor], int]:
     """The factors of the products that have the whole pattern of `x`, and how often the sign changes."""
-    factors, negations, pending = [], 0, [x]
+    factors, negations, pending = list[Tensor](), 0, [x]
     while pending:
         v = pending.pop()
         op = v.owner.op if v.owner and v.type == x.type and len(factors + pending) < MAX_TERMS else None

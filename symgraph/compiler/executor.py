@@ -14,6 +14,7 @@ from ..graph.interpreter import Interpreter
 from ..kernels import protocol as p
 from ..kernels import team
 from ..kernels.entry import enter
+from ..kernels.loader import meanwhile
 from .pipeline import optimised
 from .program import Frame, Program, StridedShared
 from .stabilise import Computation
@@ -57,7 +58,8 @@ class Compiled:
         self._acquire, self._release = [lock.acquire for lock in locks], [lock.release for lock in locks]
         first = len(computation.inputs) + len(computation.shared)
         self._outputs = slice(first, first + len(computation.outputs))
-        self._build()
+        with meanwhile(("driver", "run"), ("teamwork", "serve")):
+            self._build()
         self._driver = enter()
 
     def _build(self) -> None:

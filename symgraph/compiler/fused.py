@@ -73,9 +73,9 @@ class Fused:
         if product:
             product.launch(tasks, address, arguments)
         else:
-            self.table.call(address, tasks, arguments, None)
+            self.table.call(address, tasks, arguments)
         for finish in finishes:
-            self.table.call(*finish, None)
+            self.table.call(*finish)
         self.table.note(("matrix product, then " if self.factors else "") + loop.listing)
 
     def _described(self, shape: Shape, loads: list[View], targets: list[View]) -> FusedLoop:

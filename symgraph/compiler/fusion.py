@@ -67,8 +67,8 @@ class Fusion:
         self.readers: dict[Any, dict[Unit, None]] = defaultdict(dict)
         self.sources = {source for v in sizes for source in sources_of(analysis.value(v))}
         units = [Unit([], result=position) for position in range(len(results))]
-        for unit, result in zip(units, results):
-            self._read(unit, [result], apart=True)
+        for delivery, result in zip(units, results):
+            self._read(delivery, [result], apart=True)
         for node in reversed(analysis.nodes):
             live = [v in self.readers or v in self.sources for v in node.outputs]
             if any(live):
@@ -137,7 +137,7 @@ def _merged(units: list[Unit]) -> list[Unit]:
     maker: dict[Any, Unit] = {}
     stages: dict[Unit, int] = {}
     for unit in units:
-        stage, neighbours = 0, {}
+        stage, neighbours = 0, dict[Unit, None]()
         for v in (*unit.reads, *unit.apart):
             if other := maker.get(v):
                 flows = v not in unit.apart and other.pattern == unit.pattern and not isinstance(v.owner.op, Reduce)

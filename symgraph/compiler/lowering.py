@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.nodes import Apply, Constant
+from ..graph.nodes import Apply
 from ..graph.sizes import Shape, Size, sources_of
 from ..graph.tensors import SIGNED
 from ..kernels.emitter import itemsize
@@ -27,6 +27,7 @@ from .launches import LAUNCHES, has_kernel
 from .python_calls import lower_python_call
 from .schedule import PATCHES, VIEWS, Schedule
 from .scope import Destination
+from .simplify import number_in
 from .site import Site
 from .table import Table
 from .views import View
@@ -112,7 +113,7 @@ class Lowering:
 
     def view(self, variable: Any) -> View:
         if variable not in self.views:
-            self.table.constants.append(data := np.require(variable.data, requirements="CA"))
+            self.table.constants.append(data := np.require(variable.data, requirements=["C", "A"]))
             self.views[variable] = View.dense(data.ctypes.data, data.shape, variable.dtype)
         return self.views[variable]
 
@@ -151,8 +152,8 @@ class Lowering:
             if v not in values:
                 if v in self.schedule.repeated:
                     values[v] = compute(v.owner)  # Such an expression has few nodes, so this does not go deep.
-                elif isinstance(v, Constant) and all(v.broadcastable) and v.data.item() in LITERALS:
-                    values[v] = loop.literal(v.data.item(), v.dtype)
+                elif number_in(v) in LITERALS:
+                    values[v] = loop.literal(number_in(v), v.dtype)
                 else:
                     values[v] = loop.load(self.view(v))
             return values[v]

@@ -22,32 +22,26 @@ class Product:
         self.in_loop = any(packed for _, _, packed in self.terms)
         self.blocking = cut_product(shape, [factor for term in self.terms for factor in term[:2]], self.in_loop)
         self.tile = View(0, shape, (0, self.blocking.block_row, itemsize(self.dtype)), self.dtype)
-        if len(factors) == 2 and len(factors[1].shape) == 2 and not self.in_loop:
-            packed = in_panels(table, factors[1], self.blocking.packs)
-            self.terms = [(self.terms[0][0], packed.padded(3), self.blocking.packs)]
 
     def launch(self, tasks: Size, consumer: int, loop_arguments: list[Size]) -> None:
-        table, (_, turned, block_row, half_bytes, _) = self.table, self.blocking
+        table, (_, turned, block_row, half_bytes) = self.table, self.blocking
         address, halved = kernel(matmul.product, self.dtype), half_bytes > 0
         halves = table.allocate((2 * tasks, half_bytes), "uint8").address
         arguments = [halves, tasks, half_bytes, turned, block_row, consumer, len(self.terms)]
         for a, b, packed in self.terms:
             arguments += [a.shape[2], packed, a.address, *a.strides, b.address, *b.strides]
         if not self.in_loop:
-            table.call(address, 2 * tasks * halved, [matmul.HALVES, *arguments, *loop_arguments], None)
-        table.call(address, tasks, [select(halved, matmul.SUM, matmul.WHOLE), *arguments, *loop_arguments], None)
+            table.call(address, 2 * tasks * halved, [matmul.HALVES, *arguments, *loop_arguments])
+        table.call(address, tasks, [select(halved, matmul.SUM, matmul.WHOLE), *arguments, *loop_arguments])
 
 
-def in_panels(table: Table, matrix: View, wanted: Size = 1) -> View:
-    """If `wanted`, a copy that is laid out as the matmul kernel reads a right factor. Only a product can use that."""
+def in_panels(table: Table, matrix: View) -> View:
+    """A copy that is laid out as the matmul kernel reads a right factor. Only a product can use it."""
     (rows, columns), dtype = matrix.shape, matrix.dtype
     width, height = tiles.PANEL_BYTES // itemsize(dtype), round_up(rows, TARGET.lanes(dtype))
-    address = table.allocate((round_up(columns, width) * wanted, height), dtype).address
-    strides = tiles.PANEL_BYTES, height * itemsize(dtype)
+    address = table.allocate((round_up(columns, width), height), dtype).address
+    packed = View(address, matrix.shape, (tiles.PANEL_BYTES, height * itemsize(dtype)), dtype)
     tasks = minimum(task_count(count([rows, columns, 4]), LOOP_GRAIN, 8), ceil_div(columns, width))
-    arguments = [columns, tasks, width, rows, address, *strides, matrix.address, *matrix.strides]
-    table.call(kernel(matmul.panels, dtype), tasks * wanted, arguments, None)
-    chosen = [
-        select(wanted, ours, theirs) for ours, theirs in zip((address, *strides), (matrix.address, *matrix.strides))
-    ]
-    return View(chosen[0], matrix.shape, tuple(chosen[1:]), dtype)
+    arguments = [columns, tasks, width, rows, address, *packed.strides, matrix.address, *matrix.strides]
+    table.call(kernel(matmul.panels, dtype), tasks, arguments)
+    return packed

@@ -34,7 +34,7 @@ class ProfileStats:
         self.message = message
         self.reset()
         if atexit_print:
-            atexit.register(lambda: self.fct_callcount and self.summary())
+            atexit.register(lambda: self.summary() if self.fct_callcount else None)
 
     def reset(self) -> None:
         self.fct_callcount, self.fct_call_time = 0, 0.0

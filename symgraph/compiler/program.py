@@ -97,14 +97,14 @@ class Program:
             id(np.ndarray),
             table.address_of(verdict),
         ]
-        table.call(kernel(services.admit_arrays), 1, arguments, None)
+        table.call(kernel(services.admit_arrays), 1, arguments)
         table.ask(self._repair, unless=verdict)
 
     def _repair(self, frame: Frame, arrays: list[Any]) -> None:
         """Replace the arrays that were not admitted by ones that will be, and start again."""
         originals = arrays[: len(self.given)]
         for position, variable in enumerate(self.given):
-            array = np.require(variable.type.filter(arrays[position]), requirements="AE").view(variable.dtype)
+            array = np.require(variable.type.filter(arrays[position]), requirements="A").view(variable.dtype)
             if not array.flags.c_contiguous and position not in self.strided:
                 if position >= len(self.computation.inputs) and position not in self.written:
                     raise StridedShared(position)
@@ -154,7 +154,7 @@ class Frame:
 
     def __init__(self, program: Program) -> None:
         self.registers = program.registers.copy()
-        self.words: Any = memoryview(self.registers)
+        self.words: Any = self.registers.data
         self.address = self.registers.ctypes.data
         self.arguments = (ctypes.c_int64 * (program.table.most_arguments + 2))()
         self.words[p.TABLE], self.words[p.FRAME] = program.rows.ctypes.data, self.address

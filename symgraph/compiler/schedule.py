@@ -89,7 +89,7 @@ class Schedule:
         return not all(sure) or any(isinstance(node.op, (Gather, Loop, Choice)) for node in unit.nodes)
 
     def _join_bystanders(self, replaced: Mapping[int, Any]) -> None:
-        """A loop over an old value that no update waits for, such as a penalty's sum, joins the loop that replaces it."""
+        """A loop over an old value that no update waits for, like a penalty's sum, joins the one that replaces it."""
         updaters = {old: self.maker[v] for k, old in replaced.items() if (v := self.results[k]) in self.maker}
         awaited = set(postorder([*updaters.values(), *filter(self._can_fail, self.before)], self.before.__getitem__))
         joined = {}

@@ -137,6 +137,9 @@ def reshape_by_unit_axes(node: Apply, rewriter: Rewriter) -> Any:
         expected = Dim(old[new.index(axis)])(x) if axis in new else TensorConstant(Dim(0).type(x), 1)
         if number_in(length) != -1 or [number_in(n) for n in node.inputs[1:]].count(-1) > 1:
             rewriter.requirements.append(Require()(length, expected))
+        else:  # Beside an empty axis, -1 stands for 0.
+            others = [Dim(k)(x) for k in old if k != old[new.index(axis)]]
+            rewriter.requirements += [Require()(expected * minimum(n, 1), expected) for n in others]
     return dimshuffle(x, [old[new.index(axis)] if axis in new else "x" for axis in range(output.ndim)])
 
 
@@ -147,7 +150,7 @@ def _is_least_of_lengths_with(stop: Tensor, length: Tensor) -> bool:
 
 @SPECULATE.on(Slice, SetSlice)
 def sequences_are_equally_long(node: Apply, rewriter: Rewriter) -> Any:
-    """scan cuts its sequences to the shortest, and pads their gradients again. Almost always there is nothing to cut."""
+    """scan cuts its sequences to the shortest, and pads their gradients again. Mostly there is nothing to cut."""
     x, stop = node.inputs[0], node.inputs[-1]
     if node.op.layout != ((False, True, False),):
         return None

@@ -140,7 +140,7 @@ class Table:
     def jump(self, label: Label, condition: Size = 1) -> None:
         self.row(p.JUMP_IF, self.register(condition), label)
 
-    def call(self, address: int, tasks: Size, arguments: Sequence[Size], description: str | None) -> None:
+    def call(self, address: int, tasks: Size, arguments: Sequence[Size], description: str | None = None) -> None:
         """Run a kernel. One without a description is part of the machinery, and is not listed."""
         callee, repeats, *registers = self.use([address, tasks, *arguments])
         self.most_arguments = max(self.most_arguments, len(arguments))
@@ -156,7 +156,7 @@ class Table:
             self.lap(self.launches[-1].clock)
 
     def lap(self, clock: int) -> None:
-        self.call(kernel(stopwatch), 1, [self.frame + 8 * p.LAP, self.frame + 8 * clock], None)
+        self.call(kernel(stopwatch), 1, [self.frame + 8 * p.LAP, self.frame + 8 * clock])
 
     @contextlib.contextmanager
     def nested(self, conditional: bool = False) -> Iterator[None]:

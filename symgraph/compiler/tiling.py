@@ -30,7 +30,6 @@ class Blocking(NamedTuple):
     turned: Size  # Whether each block is computed transposed.
     block_row: Size  # In bytes.
     half_bytes: Size  # If the inner axis is halved, the size of a block's partial product. Otherwise 0.
-    packs: Size  # Whether so many blocks read a large right factor that it pays to pack all of it first.
 
 
 def task_count(work: Size, grain: int, most: int = MAX_TASKS) -> Size:
@@ -93,10 +92,7 @@ def cut_product(shape: Shape, factors: Sequence[View], packed: bool) -> Blocking
     by_inner = equal(select(turned, factors[0].strides[1], factors[1].strides[2]), size)
     large = (inner > 6 * rows) * (rows <= 96) * (inner * columns * size > SHARED_CHEAPLY) * equal(layers, 1)
     half_bytes = 0 if packed else by_inner * large * _longest(row_cut) * padded_row(_longest(column_cut) * size)
-    packs = (1 - turned) * (down >= 8) * (inner >= 256) * (inner * columns * size > 1 << 21)
-    return Blocking(
-        [Cut(layers, layers, 1), first, second], turned, padded_row(_longest(second) * size), half_bytes, packs
-    )
+    return Blocking([Cut(layers, layers, 1), first, second], turned, padded_row(_longest(second) * size), half_bytes)
 
 
 def _longest(cut: Cut) -> Size:

@@ -27,7 +27,7 @@ def _clear(table: Table, view: View) -> None:
 
 def _offsets(table: Table, lengths: Shape, strides: Shape) -> Size:
     address = table.allocate((count(lengths),), "int64").address
-    table.call(kernel(convolution.offsets, len(lengths)), 1, [address, *lengths, *strides], None)
+    table.call(kernel(convolution.offsets, len(lengths)), 1, [address, *lengths, *strides])
     return address
 
 

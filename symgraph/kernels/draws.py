@@ -6,7 +6,7 @@ from .target import TARGET
 
 
 def mrg_uniform(dtype: str, scale: float, m1: int, m2: int) -> str:
-    """Arguments: (streams, pieces, granule), the state, the new state (maybe the same), the samples and their number."""
+    """Arguments: (streams, pieces, granule), the state, the new state (may be the same), the samples, how many."""
     code, lanes = Code(), TARGET.lanes("int32")
     axis = code.arguments(3)
     (piece,), streams = pieces_of_task(code, [axis]), axis[0]

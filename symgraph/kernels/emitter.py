@@ -86,7 +86,7 @@ class Value:
             f"shufflevector {self}, {self if second is None else second}, {mask}", self.dtype, len(picks)
         )
 
-    def cast(self, dtype: str) -> Value:
+    def cast(self: V, dtype: str) -> V:
         if dtype in (self.dtype, "bool"):
             return self if dtype == self.dtype else self != 0
         if "pointer" in (dtype, self.dtype):

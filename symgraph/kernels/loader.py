@@ -9,7 +9,7 @@ import importlib.util
 import os
 import sys
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ def kernel(generate: Callable[..., str], *description: Hashable) -> int:
     key = (generate.__module__, generate.__name__, *description)
     with _lock:
         if key not in _addresses:
-            name = "kernel_" + hashlib.sha256(repr((_TOOLCHAIN, key)).encode()).hexdigest()[:40]
+            name = _name(key)
             code = store.read(name)
             if code is None:
                 code = _compile(generate(*description), name)
@@ -44,11 +44,30 @@ def kernel(generate: Callable[..., str], *description: Hashable) -> int:
         return _addresses[key]
 
 
+def _name(key: Hashable) -> str:
+    return "kernel_" + hashlib.sha256(repr((_TOOLCHAIN, key)).encode()).hexdigest()[:40]
+
+
+@contextlib.contextmanager
+def meanwhile(*natives: tuple[str, str]) -> Iterator[None]:
+    """If these Numba functions are not cached, have another thread start on them: LLVM leaves it the interpreter."""
+    keys = {pair: (__name__, _from_numba.__name__, *pair) for pair in natives}
+    missing = [pair for pair, key in keys.items() if key not in _addresses and store.read(_name(key)) is None]
+    with contextlib.ExitStack() as stack:
+        if missing:
+            stack.enter_context(_lock)
+            helper = threading.Thread(target=lambda: [_from_numba(*pair) for pair in missing])
+            helper.start()
+            stack.callback(helper.join)
+        yield
+
+
 def native(module: str, function: str, *description: Hashable) -> int:
     """The address of a Numba function in `native`. With a description, `function` makes the Numba function."""
     return kernel(_from_numba, module, function, *description)
 
 
+@functools.cache
 def _from_numba(module: str, function: str, *description: Hashable) -> str:
     # Importing Numba takes longer than loading a whole model's kernels, so it waits for a cache miss.
     from .native.intrinsics import kernel_ir

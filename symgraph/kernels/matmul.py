@@ -17,10 +17,10 @@ def product(dtype: str) -> str:
     The inner axis can be halved. A first call then has two tasks for each block, which leave the halves' products in
     memory, and a second call adds those up and goes on as usual.
 
-    Arguments: the stage (WHOLE, HALVES or SUM), and the halves' address, number and bytes each; whether to compute each
-    block transposed; the bytes in a row of a block; the loop's address; the number of terms; for each, the inner length,
-    whether the right factor comes from `panels`, and both factors as an address and three byte strides; then the
-    loop's arguments.
+    Arguments: the stage (WHOLE, HALVES or SUM); the halves' address, the number of blocks, and the bytes in a half;
+    whether to compute each block transposed; the bytes in a row of a block; the loop's address; the number of terms;
+    for each, the inner length, whether the right factor comes from `panels`, and both factors as an address and three
+    byte strides; then the loop's arguments.
     """
     multiply, copy, *_ = helpers = routines(dtype)
     code, lanes = Code(), TARGET.lanes(dtype)

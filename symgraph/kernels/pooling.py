@@ -30,7 +30,7 @@ def pooling(kind: str, transposed: bool, dtype: str, rank: int, whole_window: tu
     with code.loop(planes.start, planes.stop) as plane, contextlib.ExitStack() as nest:
         if transposed:
             code.call("memset", [whole + plane * plane_size, code.constant(0, "int32"), plane_size], "pointer")
-        at, starts = plane, []
+        at, starts = plane, list[V]()
         for count, stride, padding in zip(counts, strides, paddings):
             index = nest.enter_context(code.loop(0, count))
             at, starts = at * count + index, [*starts, index * stride - padding]

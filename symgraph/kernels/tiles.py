@@ -13,7 +13,7 @@ VECTORS = 3
 ROWS = 4 if TARGET.registers == 16 else 8
 # A panel of B, one tile wide and DEPTH long, stays in the first-level cache while all the rows of A pass by.
 PANEL_BYTES = VECTORS * TARGET.vector_bytes
-DEPTH = 256 if TARGET.vector_bytes <= 32 else 128
+DEPTH = 192 if TARGET.vector_bytes <= 32 else 128
 MAX_ROWS = 192
 PANEL_AT, PACKED_AT, FREE_AT = 0, 1 << 18, 3 << 18  # In scratch memory.
 LARGER_THAN_CACHES = 4 << 20  # For one task's part of a matrix.
@@ -48,7 +48,7 @@ def padded_row(columns: V, dtype: str) -> V:
 
 
 def copy_routine(dtype: str) -> Code:
-    """copy(target, source, rows, columns). The target is padded: whole vectors and whole squares of them are written."""
+    """copy(target, source, rows, columns). The target is padded: whole vectors, or squares of them, are written."""
     code, (target, source), (rows, columns) = _routine("copy", 2, 2)
     size, lanes = itemsize(dtype), TARGET.lanes(dtype)
     target = target._replace(across=code.constant(size))
@@ -141,7 +141,7 @@ def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
     # slabs of the inner axis if it is the left one, and short slabs if it is the right one.
     narrow, thin = (columns <= width) & (a.across == size), (rows <= 32) & (b.across == size) & ~in_panels
     shallow = code.select(inner * b.down > LARGER_THAN_CACHES, 16, 64)
-    deepest = code.select(narrow, 1024, code.select(thin, shallow, DEPTH))
+    deepest = code.select(narrow, 1024, code.select(thin, shallow, code.select(in_panels, DEPTH // 2, DEPTH)))
     slabs = code.maximum((inner + deepest - 1) / deepest, 1)  # One even if the axis is empty, to write the zeros.
     slab = code.maximum(((inner + slabs - 1) / slabs + 7) & -8, 1)
     with code.loop(0, code.maximum(inner, 1), slab) as k:

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from ..target import IS_X86
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
-OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS: Any = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 helper: Any = numba.njit(inline="always", **OPTIONS)
 
 
@@ -49,7 +49,7 @@ def _on_integers(count: int, emit: Callable[..., Any], result: Any = numba.int64
 
 def pointer_to(dtype: str) -> Any:
     """An intrinsic that makes an address indexable."""
-    element = numba.uint8 if dtype == "bool" else getattr(numba, dtype)
+    element: Any = numba.uint8 if dtype == "bool" else getattr(numba, dtype)
     kind = {"float32": ir.FloatType(), "float64": ir.DoubleType()}.get(dtype) or ir.IntType(element.bitwidth)
     return _on_integers(
         1, lambda builder, address: builder.inttoptr(address, kind.as_pointer()), numba.types.CPointer(element)

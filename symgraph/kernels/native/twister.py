@@ -4,6 +4,7 @@ A state is 624 words, the position among them, whether a spare Gaussian is held,
 """
 
 import math
+from typing import Any
 
 import numba
 
@@ -11,7 +12,8 @@ from .intrinsics import helper, memcpy, pointer_to, words
 
 WORDS, SHIFT = 624, 397
 POSITION, HAS_SPARE, SPARE_AT, STATE_BYTES = WORDS, WORDS + 1, 4 * (WORDS + 2), 4 * (WORDS + 4)
-halves, floats, u32 = pointer_to("uint32"), pointer_to("float64"), numba.uint32
+halves, floats = pointer_to("uint32"), pointer_to("float64")
+u32: Any = numba.uint32
 
 
 @helper
