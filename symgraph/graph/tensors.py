@@ -32,7 +32,8 @@ def dtype_name(dtype: Any) -> str:
 
 @functools.cache
 def upcast(*dtypes: Any) -> str:
-    return dtype_name(np.result_type(*dtypes))
+    # In pairs from the left, as in Theano: NumPy gives uint16, int16 and float32 together a narrower type.
+    return dtype_name(functools.reduce(np.promote_types, dtypes, np.dtype(bool)))
 
 
 class TensorType(Type):

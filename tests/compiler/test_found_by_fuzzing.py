@@ -1,6 +1,7 @@
 """Graphs that the compiler once got wrong."""
 
 import numpy as np
+import pytest
 from agreement import normal
 
 import symgraph
@@ -13,3 +14,20 @@ def test_an_update_leaves_a_strided_argument_that_overlaps_it_alone():
     symgraph.function([x], updates=[(w, w + x)])(array.T)
     np.testing.assert_array_equal(array, before)
     np.testing.assert_array_equal(w.get_value(), before + before.T)
+
+
+@pytest.mark.parametrize("mode", ["FAST_RUN", "FAST_COMPILE"])
+def test_an_unknown_length_beside_an_empty_axis_is_zero(mode):
+    x = T.matrix()
+    assert symgraph.function([x], x.reshape((1, x.shape[0], -1)), mode)(np.zeros((0, 5))).shape == (1, 0, 0)
+
+
+def test_types_are_theanos():
+    assert T.clip(T.vector(dtype="uint16"), T.wvector(), T.fvector()).dtype == "float64"
+    one = T.TensorType("int64", [True])()
+    assert [v.broadcastable for v in (T.matrix()[one, one], T.matrix()[one, 1], T.vector()[one])] == [
+        (False,),
+        (False,),
+        (True,),
+    ]
+    assert T.diagonal(T.TensorType("float64", [False, False, True])()).broadcastable == (False, False)
