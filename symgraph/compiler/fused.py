@@ -56,6 +56,8 @@ class Fused:
             _as_stack(self.shape, loads + targets) if self.factors else _fewest_axes(self.shape, loads + targets)
         )
         loads, targets = views[: len(loads)], views[len(loads) :]
+        if len(self.shape) > 1:  # A broadcast needs no memory, so nothing else keeps its size from overflowing.
+            self.table.check(count(self.shape) < 1 << 60)
         loop = self._described(shape, loads, targets)
         product = Product(self.table, shape, self.factors) if self.factors else None
         cuts = product.blocking.cuts if product else cut_loop(shape, loop)

@@ -17,7 +17,7 @@ helper: Any = numba.njit(inline="always", **OPTIONS)
 
 def kernel_ir(function: Callable[[int, int, int], int]) -> str:
     """Numba's IR for a kernel, with an entry point that has C's calling convention."""
-    compiled = numba.njit("int64(int64, int64, int64)", **OPTIONS)(function)
+    compiled: Any = numba.njit("int64(int64, int64, int64)", **OPTIONS)(function)
     (signature,) = compiled.signatures
     return f"""{compiled.inspect_llvm(signature)}
 define i64 @kernel(i64 %arguments, i64 %task, i64 %scratch) {{
