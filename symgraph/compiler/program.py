@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from ..graph.sizes import Shape, equal
 from ..kernels import protocol as p
@@ -110,11 +111,10 @@ class Program:
                     raise StridedShared(position)
                 array = array.copy()
             arrays[position] = arrays[position] if _is_same(array, arrays[position]) else array
+        overlapping = _overlapping(originals) if self.written else set()
         for position in self.written:
-            array = arrays[position]
-            others = (other for k, other in enumerate(originals) if k != position)
-            if not array.flags.writeable or any(np.may_share_memory(array, other) for other in others):
-                arrays[position] = array.copy()
+            if position in overlapping or not arrays[position].flags.writeable:
+                arrays[position] = arrays[position].copy()
         frame.words[p.NEXT_ROW] = 0
 
     def _fresh_view(self, slot: int, shape: Shape, dtype: str) -> View:
@@ -132,6 +132,18 @@ class Program:
                 remake, unless=equal(sum(equal(table.load(lengths, 8 * k), n) for k, n in enumerate(shape)), len(shape))
             )
         return View.dense(table.load(table.load(self.items, 8 * slot), p.ARRAY_DATA), shape, dtype)
+
+
+def _overlapping(values: list[Any]) -> set[int]:
+    """The positions of the arrays whose span of addresses meets another's."""
+    spans = sorted((*byte_bounds(array), k) for k, array in enumerate(map(np.asarray, values)) if array.size)
+    found, reach, farthest = set(), 0, 0
+    for start, end, position in spans:
+        if start < reach:
+            found.update((position, farthest))
+        if end > reach:
+            reach, farthest = end, position
+    return found
 
 
 def _is_same(plain: np.ndarray, original: Any) -> bool:

@@ -57,8 +57,9 @@ def meanwhile(*natives: tuple[str, str]) -> Iterator[None]:
         if missing:
             stack.enter_context(_lock)
             helper = threading.Thread(target=lambda: [_from_numba(*pair) for pair in missing])
-            helper.start()
-            stack.callback(helper.join)
+            with contextlib.suppress(RuntimeError):  # If no thread may start, they are compiled when they are needed.
+                helper.start()
+                stack.callback(helper.join)
         yield
 
 

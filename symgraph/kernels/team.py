@@ -88,11 +88,31 @@ def team_address() -> int:
         return _team().address
 
 
+class _Loan:
+    """Scratch memory that passes to another thread when its own ends.
+
+    It is never freed, since a daemon thread loses its variables at exit, when it may be in the middle of a kernel.
+    """
+
+    spare: list[int] = []
+
+    def __init__(self) -> None:
+        try:
+            self.address = self.spare.pop()
+        except IndexError:
+            memory, self.address = aligned(SCRATCH_BYTES)
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(memory))
+
+    def __del__(self) -> None:
+        self.spare.append(self.address)
+
+
 class _Scratch(threading.local):
     """Each calling thread's own scratch memory."""
 
     def __init__(self) -> None:
-        self.memory, self.address = aligned(SCRATCH_BYTES)
+        self.loan = _Loan()
+        self.address = self.loan.address
 
 
 scratch = _Scratch()
