@@ -30,10 +30,10 @@ def _weights(*shape: int) -> Any:
 
 def chain(x: Any, nodes: int) -> Graph:
     """Elementwise operations, one after another."""
-    w = _weights(WIDTH)
-    for _ in range(nodes // 4):
-        x = T.tanh(x * w + x)
-    return x.sum(), [w]
+    w, h = _weights(WIDTH), x
+    for _ in range(nodes // 3):
+        h = T.tanh(h * w + x)
+    return h.sum(), [w]
 
 
 def unrolled(x: Any, nodes: int) -> Graph:

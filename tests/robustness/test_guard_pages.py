@@ -1,0 +1,25 @@
+"""Kernels touch no memory outside their arrays, whichever processor they are built for."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from child_process import run
+
+
+@pytest.mark.parametrize("target", ["avx512", "avx2", "baseline"])
+def test_kernels_stay_inside_their_arrays(target):
+    assert run("import guard_pages; report(guard_pages.check_all())", SYMGRAPH_TARGET=target) == [10]
+
+
+def test_the_guards_catch_one_byte_too_many():
+    program = """if True:
+        import ctypes, resource, guard_pages
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        array = guard_pages.Allocator(at_end=True).empty(3)
+        for size in (24, 25):
+            print(len(ctypes.string_at(array.ctypes.data, size)), flush=True)
+    """
+    child = subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parent, capture_output=True, text=True)
+    assert child.returncode < 0 and child.stdout == "24\n"
