@@ -111,9 +111,11 @@ class Compiled:
 
     def _recover(self, arguments: Sequence[Any]) -> list[Any]:
         """A check failed before anything was updated. The interpreter finds the user's error and words it."""
-        outputs = self._interpreted(arguments)
+        if not self._speculate:
+            self.interpreted_calls += 1
+            return self._interpreted(arguments)
+        self._interpreted.results(arguments)
         self.interpreted_calls += 1
-        if self._speculate:  # There was none, so a rewrite had guessed wrong.
-            self._speculate = False
-            self._build()
-        return outputs
+        self._speculate = False  # There was none, so a rewrite had guessed wrong.
+        self._build()
+        return Compiled.__call__(self, arguments)

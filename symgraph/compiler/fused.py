@@ -73,7 +73,7 @@ class Fused:
         tasks = count(cut.pieces for cut in cuts)
         arguments, address = [*(word for cut in cuts for word in cut), *arrays], kernel(loops.fused_loop, loop)
         if product:
-            product.launch(tasks, address, arguments)
+            product.launch(tasks, address, arguments, loads + targets)
         else:
             self.table.call(address, tasks, arguments)
         for finish in finishes:

@@ -15,7 +15,7 @@ from .choices import Choice, close_branches
 from .contractions import COMBINE, CONTRACT
 from .loop_rules import LAST_ROWS, hoisted
 from .patches import BOUNDS, PATCH
-from .simplify import SIMPLIFY, SPECULATE
+from .simplify import SIMPLIFY, SPECULATE, keep_checks
 
 
 def optimised(results: Sequence[Any], speculate: bool, checks: Sequence[Any] = ()) -> tuple[list[Any], list[Any]]:
@@ -57,5 +57,7 @@ def _with_inner_graphs_optimised(node: Apply, rewriter: Rewriter, speculate: boo
         outputs = replace(node.op, arms=[improved(arm) for arm in node.op.arms])(*node.inputs, return_list=True)
     else:
         outputs = hoisted(node, improved)
+        if node.op.step.until is None:  # Its stacks may all be read from elsewhere, but its length must still be valid.
+            keep_checks(rewriter, outputs[0].owner.outputs[-1])
     rewriter.interned[outputs[0].owner.op] = None
     return outputs

@@ -23,11 +23,22 @@ class Product:
         self.blocking = cut_product(shape, [factor for term in self.terms for factor in term[:2]], self.in_loop)
         self.tile = View(0, shape, (0, self.blocking.block_row, itemsize(self.dtype)), self.dtype)
 
-    def launch(self, tasks: Size, consumer: int, loop_arguments: list[Size]) -> None:
+    def launch(self, tasks: Size, consumer: int, loop_arguments: list[Size], arrays: list[View]) -> None:
         table, (_, turned, block_row, half_bytes) = self.table, self.blocking
         address, halved = kernel(matmul.product, self.dtype), half_bytes > 0
         halves = table.allocate((2 * tasks, half_bytes), "uint8").address
-        arguments = [halves, tasks, half_bytes, turned, block_row, consumer, len(self.terms)]
+        watched = next((view for view in arrays if view is not self.tile and 0 not in view.strides[1:]), arrays[-1])
+        arguments = [
+            halves,
+            tasks,
+            half_bytes,
+            turned,
+            block_row,
+            watched.address,
+            *watched.strides[1:],
+            consumer,
+            len(self.terms),
+        ]
         for a, b, packed in self.terms:
             arguments += [a.shape[2], packed, a.address, *a.strides, b.address, *b.strides]
         if not self.in_loop:

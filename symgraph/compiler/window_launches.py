@@ -8,14 +8,14 @@ from ..graph.sizes import Shape, Size, ceil_div, count, maximum, minimum
 from ..kernels import convolution, pooling
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
-from ..ops.convolution import ROLES, Convolution
+from ..ops.convolution import Convolution
 from ..ops.indexing import Span
 from ..ops.pooling import Pooling, Unpooling
 from ..ops.reductions import Reduce
 from .fused import Fused, copy
 from .site import Site
 from .table import Table
-from .tiling import LOOP_GRAIN, PRODUCT_GRAIN, padded_row, task_count
+from .tiling import LOOP_GRAIN, PRODUCT_GRAIN, Cut, padded_row, task_count
 from .views import View
 
 _ZERO = np.zeros(1)
@@ -32,64 +32,77 @@ def _offsets(table: Table, lengths: Shape, strides: Shape) -> Size:
 
 
 def convolve(site: Site, op: Convolution, result: View, a: View, b: View, *scalars: Size) -> None:
-    table, dtype, size, groups = site.table, result.dtype, itemsize(result.dtype), op.groups
-    arrays = {op.role: result, **dict(zip(op.operands, (a, b)))}
-    images, filters, outputs = (arrays[role] for role in ROLES)
-    filters, outputs = site.dense(filters), site.dense(outputs)
+    table, arrays = site.table, {op.role: result, **dict(zip(op.operands, (a, b)))}
+    images, filters, outputs = arrays["images"], site.dense(arrays["filters"]), site.dense(arrays["outputs"])
     before, after, _ = op.split(scalars)
-    interior = None
-    if any(margin != 0 for margin in (*before, *after)):
-        padded = table.allocate((*images.shape[:2], *map(sum, zip(images.shape[2:], before, after))), dtype)
-        interior = padded.part(Span(start, 1, n) for start, n in zip((0, 0, *before), images.shape))
-        _clear(table, padded)
-        if op.role != "images":
-            copy(table, images, interior)
-        images = padded
-    elif op.role == "images":
-        _clear(table, images)
-    else:
-        images = site.dense(images)
+    if not any(margin != 0 for margin in (*before, *after)):
+        if op.role == "images":
+            _clear(table, images)
+        return _convolve_unpadded(table, op, site.dense(images), filters, outputs)
+    padded = table.allocate((*images.shape[:2], *map(sum, zip(images.shape[2:], before, after))), images.dtype)
+    interior = padded.part(Span(start, 1, n) for start, n in zip((0, 0, *before), images.shape))
+    _clear(table, padded)
+    if op.role != "images":
+        copy(table, images, interior)
+    _convolve_unpadded(table, op, padded, filters, outputs)
+    if op.role == "images":
+        copy(table, interior, images)
 
-    (_, _, *space), (all_filters, *window), line_shape = (
+
+def _cut_convolution(op: Convolution, filters: View, outputs: View) -> list[Cut]:
+    """By groups, then by lines while those still fill blocks, then by the result's filters or channels."""
+    (batch, all_filters, *space), taps, per_group = (
         outputs.shape,
-        filters.shape,
-        outputs.shape[:1] + outputs.shape[2:-1],
+        count(filters.shape[1:]),
+        filters.shape[0] // op.groups,
     )
+    lines = count([batch, *space[:-1]])
+    wanted = task_count(
+        count([lines, space[-1], taps, all_filters + 8]), PRODUCT_GRAIN, 8 if op.role == "filters" else 32
+    )
+    by_group = Cut(op.groups, minimum(wanted, op.groups), 1)
+    # Windows overlap, so each channel of an image has a single writer.
+    line_granule = maximum(count(space[:-1]), 1) if op.role == "images" else 1
+    length, granule = (taps, maximum(count(filters.shape[2:]), 1)) if op.role == "images" else (per_group, 16)
+    wanted, blocks = (
+        ceil_div(wanted, by_group.pieces),
+        task_count(lines * space[-1], convolution.block_columns(outputs.dtype)),
+    )
+    by_line = Cut(lines, minimum(minimum(wanted, blocks), ceil_div(lines, line_granule)), line_granule)
+    pieces = minimum(ceil_div(wanted, by_line.pieces), task_count(length, 32, 8))
+    return [by_group, by_line, Cut(length, minimum(pieces, ceil_div(length, granule)), granule)]
+
+
+def _convolve_unpadded(table: Table, op: Convolution, images: View, filters: View, outputs: View) -> None:
+    dtype, size, cuts = images.dtype, itemsize(images.dtype), _cut_convolution(op, filters, outputs)
+    (all_filters, channels, *window), taps = filters.shape, count(filters.shape[1:])
+    per_group, line_shape = all_filters // op.groups, outputs.shape[:1] + outputs.shape[2:-1]
     steps = [stride * k for stride, k in zip((*images.strides[2:-1], size), op.strides)]
-    tap_strides = [stride * k for stride, k in zip(images.strides[1:], (1, *op.dilation))]
+    start, tap_strides = images.address, [stride * k for stride, k in zip(images.strides[2:], op.dilation)]
+    if op.flip:
+        start = start + sum(stride * (n - 1) for stride, n in zip(tap_strides, window))
+        tap_strides = [-stride for stride in tap_strides]
     tables = [
-        _offsets(table, tuple(window), tuple(tap_strides)),
+        _offsets(table, (channels, *window), (images.strides[1], *tap_strides)),
         _offsets(table, (all_filters,), outputs.strides[1:2]),
         _offsets(table, line_shape, (images.strides[0], *steps[:-1])),
         _offsets(table, line_shape, outputs.strides[:1] + outputs.strides[2:-1]),
     ]
-    lines, taps, per_group = count(line_shape), count(window), all_filters // groups
-    wanted = task_count(
-        count([lines, space[-1], taps, all_filters + 8]), PRODUCT_GRAIN, 8 if op.role == "filters" else 32
-    )
-    group_pieces = minimum(wanted, groups)
-    granule = (
-        maximum(count(space[:-1]), 1) if op.role == "images" else 1
-    )  # Windows overlap, so an image has one writer.
-    pieces = minimum(ceil_div(wanted, group_pieces), ceil_div(lines, granule))
     weights = filters
     if op.role == "filters":
-        weights = table.allocate((pieces, groups, taps, padded_row(per_group * size) // size), dtype)
-    arguments = [
-        *(groups, group_pieces, 1, lines, pieces, granule),
-        *(images.address, images.strides[1] * window[0], steps[-1], weights.address, outputs.address),
-        *(space[-1], taps, per_group, *tables),
-    ]
+        weights = table.allocate((cuts[1].pieces, op.groups, taps, padded_row(per_group * size) // size), dtype)
+    arguments = [word for cut in cuts for word in cut]
+    arguments += [start, images.strides[1] * channels, steps[-1], weights.address, outputs.address]
+    arguments += [outputs.shape[-1], taps, per_group, *tables]
     address = kernel(convolution.convolution, op.role, dtype, op.strides[-1] == 1)
-    table.call(address, group_pieces * pieces, arguments, f"convolution for its {op.role}")
+    table.call(address, count(cut.pieces for cut in cuts), arguments, f"convolution for its {op.role}")
     if op.role == "filters":
         by_piece, by_group, by_tap, _ = weights.strides
-        loop = Fused(table, (pieces, groups, per_group, taps))
-        partials = loop.load(View.of(weights.address, loop.shape, (by_piece, by_group, size, by_tap), dtype))
-        loop.store(partials, View.dense(result.address, (1, *loop.shape[1:]), dtype), Reduce("sum", (0,), dtype, dtype))
+        loop = Fused(table, (op.groups, per_group, cuts[1].pieces, taps))
+        partials = loop.load(View.of(weights.address, loop.shape, (by_group, size, by_piece, by_tap), dtype))
+        total = View.dense(filters.address, (op.groups, per_group, 1, taps), dtype)
+        loop.store(partials, total, Reduce("sum", (2,), dtype, dtype))
         loop.launch()
-    elif op.role == "images" and interior:
-        copy(table, interior, result)
 
 
 def pool(site: Site, op: Pooling | Unpooling, result: View, *inputs: Any) -> None:

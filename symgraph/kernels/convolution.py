@@ -15,6 +15,10 @@ SLAB = 128  # Taps in a block.
 PATCHES_AT, OUTPUTS_AT = FREE_AT, FREE_AT + (1 << 20)
 
 
+def block_columns(dtype: str) -> int:
+    return 8 * VECTORS * TARGET.lanes(dtype)
+
+
 def offsets(rank: int) -> str:
     """The byte offset of each element of an array, in C order. Arguments: the table, then lengths, then strides."""
     code = Code()
@@ -59,40 +63,41 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
     """The array that `role` names, from the other two. "images" adds to its array.
 
     "filters" leaves one partial result for each piece of the lines, as (piece, group, tap, padded row of filters).
-    Arguments: (groups, pieces, granule) and (lines, pieces, granule); the images, the bytes to their next group, and
-    to the next window of a line; the dense filters; the outputs; a line's length, the taps, the filters in a group;
-    the tables of taps, of filters, of the images' lines and of the outputs' lines.
+    Arguments: (length, pieces, granule) for the groups, the lines, and the taps or filters, whichever the result has;
+    the images, the bytes to their next group, and to the next window of a line; the dense filters; the outputs; a
+    line's length, the taps, the filters in a group; the tables of taps, of filters, and of both arrays' lines.
     """
     multiply, *_ = helpers = routines(dtype)
     move_patches = _mover("patches", dtype, adjacent, "add" if role == "images" else "read")
     move_outputs = _mover("outputs", dtype, True, "write" if role == "outputs" else "read")
     code, size = Code(), itemsize(dtype)
-    axes, scratch = [code.arguments(3), code.arguments(3)], code.parameters[2]
-    groups, lines = pieces_of_task(code, axes)
+    axes, scratch = [code.arguments(3) for _ in range(3)], code.parameters[2]
+    groups, lines, part = pieces_of_task(code, axes)
     images, image_group, step = code.argument("pointer"), *code.arguments(2)
     filters, outputs = code.argument("pointer"), code.argument("pointer")
     length, taps, count = code.arguments(3)
     tap_table, filter_table, image_lines, output_lines = (code.argument("pointer") for _ in range(4))
 
-    columns = 8 * VECTORS * TARGET.lanes(dtype)
+    columns = block_columns(dtype)
     segment, slab = _even_part(code, length, 2 * columns), _even_part(code, taps, SLAB)
     chunk, lines_at_once = _even_part(code, count, MAX_ROWS), code.maximum(columns / segment, 1)
     row = padded_row(segment * lines_at_once, dtype)
     patches, block = Matrix(scratch + PATCHES_AT, row, size), Matrix(scratch + OUTPUTS_AT, row, size)
     # The axis that a product sums over is the inner one.
-    by_tap, by_filter = (taps, slab), (count, chunk)
-    outer, inner = (by_tap, by_filter) if role == "images" else (by_filter, by_tap)
+    outer_step, inner = (slab, (count, chunk)) if role == "images" else (chunk, (taps, slab))
 
     with (
         code.loop(groups.start, groups.stop) as group,
         code.loop(lines.start, lines.stop, lines_at_once) as line,
         code.loop(0, length, segment) as start,
-        code.loop(0, *outer) as i,
+        code.loop(part.start, part.stop, outer_step) as i,
         code.loop(0, code.maximum(inner[0], 1), inner[1]) as j,
     ):
         first, tap = (j, i) if role == "images" else (i, j)
         extent = code.minimum(lines.stop - line, lines_at_once), code.minimum(length - start, segment)
-        rows, depth, places = code.minimum(count - first, chunk), code.minimum(taps - tap, slab), extent[0] * extent[1]
+        last_filter, last_tap = (count, part.stop) if role == "images" else (part.stop, taps)
+        rows, depth = code.minimum(last_filter - first, chunk), code.minimum(last_tap - tap, slab)
+        places = extent[0] * extent[1]
         weights = Matrix(filters, taps * size, code.constant(size)).at(group * count + first, tap)
         in_images = images + group * image_group + start * step, step, tap_table + tap * 8, depth
         in_outputs = outputs + start * size, size, filter_table + (group * count + first) * 8, rows
@@ -103,8 +108,8 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
         def transfer_outputs() -> None:
             code.call(move_outputs, [block[:2], in_outputs, output_lines + line * 8, extent])
 
-        def product(*operands: V) -> None:
-            code.call(multiply, [*operands, 0, scratch.cast("int64")])
+        def product(c: Matrix, a: Matrix, b: Matrix, *sizes: V) -> None:
+            code.call(multiply, [c, a, b, c, *sizes, 0, scratch.cast("int64")])
 
         if role == "outputs":
             transfer_patches()
@@ -119,7 +124,7 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
             partial = partials.at((lines.number * axes[0][0] + group) * taps + tap, first)
             product(partial, patches, block.transposed(), depth, rows, places, (line - lines.start) | start)
         else:
-            with code.when((tap == 0) | (count > chunk)):
+            with code.when((tap == part.start) | (count > chunk)):
                 transfer_outputs()
             product(patches, weights.transposed(), block, depth, places, rows, first)
             with code.when(first + chunk >= count):

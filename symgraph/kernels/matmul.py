@@ -18,15 +18,16 @@ def product(dtype: str) -> str:
     memory, and a second call adds those up and goes on as usual.
 
     Arguments: the stage (WHOLE, HALVES or SUM); the halves' address, the number of blocks, and the bytes in a half;
-    whether to compute each block transposed; the bytes in a row of a block; the loop's address; the number of terms;
-    for each, the inner length, whether the right factor comes from `panels`, and both factors as an address and three
-    byte strides; then the loop's arguments.
+    whether to compute each block transposed; the bytes in a row of a block; a matrix of the loop's that is worth
+    prefetching; the loop's address; the number of terms; for each, the inner length, whether the right factor comes
+    from `panels`, and both factors as an address and three byte strides; then the loop's arguments.
     """
     multiply, copy, *_ = helpers = routines(dtype)
     code, lanes = Code(), TARGET.lanes(dtype)
     (_, task, scratch), size = code.parameters, code.constant(itemsize(dtype))
     stage, halves, (blocks, half_bytes) = code.argument(), code.argument("pointer"), code.arguments(2)
     turned, block_row = code.argument() != 0, code.argument()
+    watched = Matrix(code.argument("pointer"), *code.arguments(2))
     consumer, terms, first_term = code.argument("pointer"), code.argument(), code.remaining_arguments()
     loop_arguments = first_term + terms * (8 * TERM_WORDS)
     axes = [[code.load(loop_arguments + 8 * (3 * axis + k), "int64") for k in range(3)] for axis in range(3)]
@@ -43,12 +44,12 @@ def product(dtype: str) -> str:
         stop = code.select((stage == HALVES) & (task < blocks), inner / 2, inner)
         a, b = (Matrix(f[0].cast("pointer") + layer.start * f[1], *f[2:]) for f in (factors[:4], factors[4:]))
         a, b = a.at(down.start, start), b.at(start, across.start)
-        operands = (
-            choose(stage == HALVES, half, c),
-            choose(turned, b.transposed(), a),
-            choose(turned, a.transposed(), b),
+        left, right = choose(turned, b.transposed(), a), choose(turned, a.transposed(), b)
+        target = choose(stage == HALVES, half, c)
+        soon = choose(turned | (term + 1 < terms), target, watched.at(down.start, across.start))
+        code.call(
+            multiply, [target, left, right, soon, rows, columns, stop - start, term, in_panels, scratch.cast("int64")]
         )
-        code.call(multiply, [*operands, rows, columns, stop - start, term, in_panels, scratch.cast("int64")])
     with code.when(stage == SUM), code.loop(0, rows) as i, code.loop(0, columns, lanes) as j:
         first = half.at(i, j).address
         code.store(

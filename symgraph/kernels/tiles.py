@@ -3,6 +3,7 @@
 Each element is one chain of fused multiply-adds in the order of the inner index.
 """
 
+import itertools
 from typing import NamedTuple
 
 from .emitter import Cell, Code, V, itemsize
@@ -90,11 +91,12 @@ def _transpose(vectors: list[V]) -> list[V]:
 
 
 def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
-    """routine(c, a, panel, other, rows, depth, adding): c (+)= a @ panel, for all the rows of a.
+    """routine(c, a, panel, other, soon, rows, depth, adding): c (+)= a @ panel, for all the rows of a.
 
     If `packing`, the panel is filled from `other` on the way. Otherwise other[k, row] is prefetched in step k.
+    Each tile also prefetches its own place in `soon`.
     """
-    code, (c, a, panel, other), (rows, depth, adding) = _routine(f"panel{vectors}{'_packing' * packing}", 4, 3)
+    code, (c, a, panel, other, soon), (rows, depth, adding) = _routine(f"panel{vectors}{'_packing' * packing}", 5, 3)
     lanes, width = TARGET.lanes(dtype), TARGET.vector_bytes
 
     def tile(height: int, row: V) -> None:
@@ -103,8 +105,8 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
         with code.when(adding != 0):
             for place, total in zip(places, totals):
                 total.set(code.load(place, dtype, lanes))
-            for i in range(height):
-                code.prefetch(c.at(row + ROWS + i, 0).address + 32)
+        for i, offset in itertools.product(range(height), range(0, vectors * width, 64)):
+            code.prefetch(soon.at(row + i, 0).address + offset)
         with code.loop(0, depth) as k:
             packed = panel.address + k * PANEL_BYTES
             source = other.at(k, 0).address if packing else packed
@@ -130,11 +132,12 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
 
 
 def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
-    """multiply(c, a, b, rows, columns, inner, adding, whether b is made of panels already, scratch): c (+)= a @ b.
+    """multiply(c, a, b, soon, rows, columns, inner, adding, whether b is in panels, scratch): c (+)= a @ b.
 
-    c is padded like the target of `copy`, and has at most MAX_ROWS rows.
+    c is padded like the target of `copy`, and has at most MAX_ROWS rows. `soon` has the shape of c, and is fetched into
+    the caches on the way.
     """
-    code, (c, a, b), (rows, columns, inner, adding, in_panels, scratch) = _routine("multiply", 3, 6)
+    code, (c, a, b, soon), (rows, columns, inner, adding, in_panels, scratch) = _routine("multiply", 4, 6)
     size, lanes, in_panels, scratch = itemsize(dtype), TARGET.lanes(dtype), in_panels != 0, scratch.cast("pointer")
     own_panel, width = Matrix(scratch + PANEL_AT, code.constant(PANEL_BYTES), code.constant(size)), VECTORS * lanes
     # A large factor that is used only a few times is best read in the order that it is stored in. That takes long
@@ -151,13 +154,13 @@ def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
         packed = Matrix(scratch + PACKED_AT, padded_row(depth, dtype), code.constant(size))
         with code.when(pack):
             code.call(copy, [packed, left, rows, depth])
-        left = choose(pack, packed, left)
+        left, fetched = choose(pack, packed, left), choose(k + slab >= inner, soon, c.at(0, width))
         with code.loop(0, columns, width) as j:
             right, remaining = b.at(k, j), columns - j
             as_is = (b.across == size) & (remaining >= width) & ~in_panels
             done = code.select(as_is, code.minimum(rows, ROWS), 0)
             with code.when(as_is):
-                code.call(packer, [c.at(0, j), left, own_panel, right, done, depth, adding_now])
+                code.call(packer, [c.at(0, j), left, own_panel, right, fetched.at(0, j), done, depth, adding_now])
             with code.when(~as_is & ~in_panels):
                 code.call(copy, [own_panel, right, depth, code.minimum(remaining, width)])
             # The tiles take turns at fetching the lines of the next panel, or each fetches the next one's rows of A.
@@ -165,7 +168,13 @@ def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
             upcoming = b.at(code.select(last, k + slab, k), code.select(last, 0, j + width))
             upcoming = upcoming._replace(across=code.select(rows <= 32, 64 // ROWS, 1))
             upcoming = choose(narrow, Matrix(left.at(done + ROWS, 0).address, ROWS * size, left.down), upcoming)
-            operands = [c.at(done, j), left.at(done, 0), choose(in_panels, right, own_panel), upcoming]
+            operands = [
+                c.at(done, j),
+                left.at(done, 0),
+                choose(in_panels, right, own_panel),
+                upcoming,
+                fetched.at(done, j),
+            ]
             for vectors, product in enumerate(panels, 1):
                 with code.when((code.minimum(remaining, width) + (lanes - 1)) / lanes == vectors):
                     code.call(product, [*operands, rows - done, depth, adding_now])

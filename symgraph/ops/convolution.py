@@ -1,4 +1,4 @@
-"""Cross-correlation in any number of dimensions, and its two gradients."""
+"""Convolution in any number of dimensions, and its two gradients."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -56,6 +56,7 @@ class Convolution(Primitive):
     strides: tuple[int, ...]
     dilation: tuple[int, ...]
     groups: int = 1
+    flip: bool = False  # Whether k counts from the far end of the window, as in a true convolution.
     arrays = 2
 
     @property
@@ -124,6 +125,7 @@ class Convolution(Primitive):
         padded = np.pad(images, [(0, 0), (0, 0), *zip(before, after)])
         rows = outputs.reshape(len(images), self.groups, len(filters) // self.groups, -1)
         all_places = list(taps(filters.shape[2:], outputs.shape[2:], self.strides, self.dilation))
+        all_places = all_places[::-1] if self.flip else all_places
         step = max(PATCH_ELEMENTS // math.prod(images.shape[:2] + outputs.shape[2:]), 1)
         for start in range(0, len(all_places), step):
             places = all_places[start : start + step]

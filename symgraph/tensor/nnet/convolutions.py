@@ -69,13 +69,13 @@ class BaseAbstractConv:
 
     def _apply(self, role: str, a: Tensor, b: Tensor, window: Sequence[Tensor], *lengths: Tensor) -> Tensor:
         before, after = zip(*self._margins(window))
-        op = Convolution(role, self.subsample, self.filter_dilation, int(self.num_groups))
+        op = Convolution(role, self.subsample, self.filter_dilation, int(self.num_groups), bool(self.filter_flip))
         return op(a, b, *map(as_index, before + after), *lengths)
 
     def _forward(self, images: Tensor, filters: Tensor) -> Tensor:
         if self.unshared:
             return self._locally_connected(images, self._flipped(filters))
-        return self._apply("outputs", images, self._flipped(filters), dims(filters))
+        return self._apply("outputs", images, filters, dims(filters))
 
     def _locally_connected(self, images: Tensor, filters: Tensor) -> Tensor:
         """One matrix product for each group at each place."""
@@ -112,7 +112,7 @@ class AbstractConv_gradInputs(BaseAbstractConv):
         if self.unshared:
             images = zeros([dims(upstream)[0], dims(filters)[3] * self.num_groups, *space], filters.dtype)
             return self._transposed(images, filters, upstream, images)
-        return self._apply("images", self._flipped(filters), upstream, dims(filters), *space)
+        return self._apply("images", filters, upstream, dims(filters), *space)
 
 
 class AbstractConv_gradWeights(BaseAbstractConv):
@@ -122,7 +122,7 @@ class AbstractConv_gradWeights(BaseAbstractConv):
         if self.unshared:
             filters = zeros([*dims(upstream)[1:], dims(images)[1] // self.num_groups, *window], images.dtype)
             return self._transposed(images, filters, upstream, filters)
-        return self._flipped(self._apply("filters", images, upstream, window, *window))
+        return self._apply("filters", images, upstream, window, *window)
 
 
 class AbstractConv2d(AbstractConv):
