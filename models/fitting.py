@@ -10,7 +10,7 @@ import symgraph
 import symgraph.tensor as T
 
 from .feedforward import Feedforward
-from .layers import Tensor, keep_mask, masked, zeros
+from .layers import Tensor, keep_mask, like, masked, zeros
 from .losses import decay_penalty, one_hot
 from .network import Description, Network, assign, values_of
 from .rows import Rows
@@ -101,7 +101,8 @@ class Fit:
     def _classifier_stage(self, settings: SupervisedSettings, classifier: Feedforward) -> Stage:
         x, streams = self.network.x, self.network.streams
         if settings.input_dropout:
-            x = masked(streams, x, settings.input_dropout)
+            # What is left is scaled up, so that the first layer meets sums of the same size in testing.
+            x = masked(streams, x, settings.input_dropout) * like(1 / (1 - settings.input_dropout), x)
         activations = classifier.activations(x, lambda _, hidden: keep_mask(streams, hidden, settings.dropout))
         loss = classifier.loss(activations[-1], one_hot(self.network.labels, activations[-1]))
         sparsity, updates = classifier.sparsity_term(activations)

@@ -220,10 +220,12 @@ PRESETS: dict[str, tuple[str, Settings]] = {
     "SdA": (
         "stacked denoising autoencoder: a stack with noise and dropout",
         StackSettings(
-            hidden=(1000, 1000),
+            hidden=(800, 400),
             corruption=(0.3,),
-            epochs=60,
-            rate_decay=0.97,
+            pretrain_epochs=10,
+            epochs=40,
+            learning_rate=0.6,
+            rate_decay=0.95,
             dropout=0.2,
             input_dropout=0.2,
             dtype="float32",
