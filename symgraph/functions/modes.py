@@ -1,8 +1,10 @@
 """Modes choose what runs a function: compiled kernels, or the NumPy interpreter."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..compiler.choices import TangledBranches
 from ..compiler.executor import Compiled, Interpreted
 from ..compiler.stabilise import Computation
 from ..configuration import config
@@ -21,8 +23,10 @@ class Mode:
 
     def executor(self, computation: Computation) -> Executor:
         variables = ancestors([*computation.inputs, *computation.shared, *computation.results])
-        only_tensors = all(isinstance(v, TensorVariable) for v in variables)
-        return Compiled(computation) if only_tensors and self.linker != "py" else Interpreted(computation)
+        if self.linker != "py" and all(isinstance(v, TensorVariable) for v in variables):
+            with contextlib.suppress(TangledBranches):
+                return Compiled(computation)
+        return Interpreted(computation)
 
     def including(self, *tags: str) -> "Mode":
         return self

@@ -10,6 +10,8 @@ import pytest
 import symgraph
 import symgraph.tensor as T
 from benchmarks import scaling
+from symgraph.compiler.executor import Compiled
+from symgraph.ifelse import ifelse
 
 
 def python_calls(job):
@@ -48,6 +50,17 @@ def test_a_deep_graph_at_the_default_recursion_limit():
     _, (first, second) = scaling.life_of(scaling.chain, 1200)
     np.testing.assert_allclose(first, h.sum(), atol=1e-10)
     assert second < first
+
+
+@pytest.mark.parametrize("depth, is_compiled", [(5, True), (1000, False)])
+def test_nested_branches(depth, is_compiled):
+    x = T.dscalar()
+    y = x
+    for k in range(1, depth):
+        y = ifelse(x > k, k * x, y)
+    f = symgraph.function([x], [y, T.grad(y, x)])
+    assert isinstance(f.fn, Compiled) == is_compiled
+    assert [f(0.5), f(3.5)] == [[0.5, 1], [10.5, 3]]
 
 
 def test_a_strided_argument_costs_in_proportion_to_the_shared_variables():
