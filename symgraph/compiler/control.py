@@ -5,6 +5,7 @@ from typing import Any
 
 from ..graph.nodes import Apply
 from ..graph.sizes import Shape, Size, equal
+from ..ops.indexing import Slice, join_index
 from ..ops.reductions import MatMul
 from .fused import copy
 from .products import in_panels
@@ -12,6 +13,8 @@ from .schedule import Schedule
 from .scope import Scope
 from .table import Label, Table
 from .views import View
+
+MAX_RING = 1024
 
 
 class _Elastic:
@@ -31,7 +34,7 @@ class _Elastic:
 
 
 class _History:
-    """The rows that keep one output of a loop's step: all of its values if its stack is read, else one or two."""
+    """The rows that keep one output of a loop's step: all of its values, or a ring with as many as are read."""
 
     def __init__(self, scope: Scope, node: Apply, body: Schedule, position: int) -> None:
         step, k = node.op.step, body.kept[position]
@@ -39,8 +42,10 @@ class _History:
         self.last, self.stack = node.outputs[k], node.outputs[len(step.outputs) + k]
         self.steps, self.carried = scope.sizes.value(node.inputs[0]), int(k < len(step.carried))
         self.variable = step.carried[k] if self.carried else step.outputs[k]
-        self.whole = scope.schedule.uses(self.stack)
-        self.rows = self.steps + self.carried if self.whole else 1 if position in body.in_place else 1 + self.carried
+        read = _last_rows_read(scope, self.stack)
+        self.whole = read is None or (read > 0 and (self.reverse or step.until is not None))
+        fewest = 1 if position in body.in_place else 1 + self.carried
+        self.rows = self.steps + self.carried if self.whole else max(read or 0, fewest)
         self.shape = self.rows, *body.analysis.shape(self.variable)
         self.elastic = None
         if not all(map(body.analysis.is_steady, self.shape)):
@@ -53,8 +58,8 @@ class _History:
             copy(self.table, scope.view(node.op.split(node.inputs)[2][k]), self.after(0))
 
     def _row(self, done: Size) -> Size:
-        if not self.whole:
-            return done % 2 if self.rows == 2 else 0
+        if not self.whole:  # The ring is turned so that the final values end up in order.
+            return 0 if self.rows == 1 else (done - self.steps - 1) % self.rows
         return self.steps - done if self.reverse else done + (self.carried - 1)
 
     def after(self, done: Size) -> View:
@@ -71,8 +76,35 @@ class _History:
     def results(self, done: Size, stopped_early: bool) -> dict[Any, View]:
         if self.elastic:
             self.memory = self.elastic.view()
-        filled = self.memory.along(0, self._row(done) if self.reverse else 0, done + self.carried)
-        return {self.last: self.after(done), self.stack: filled if stopped_early else self.memory}
+        length = done + self.carried
+        if not self.whole:  # The stack starts before the ring does, where nothing reads it.
+            stack = self.memory.along(0, self.rows - length, length)
+        else:
+            stack = (
+                self.memory.along(0, self._row(done) if self.reverse else 0, length) if stopped_early else self.memory
+            )
+        return {self.last: self.after(done), self.stack: stack}
+
+
+def _last_rows_read(scope: Scope, stack: Any) -> int | None:
+    """How many rows at the end of a stack are read, if it is plain that no others are."""
+    read, pending = 0, [stack]
+    while pending:
+        for unit in scope.schedule.readers.get(pending.pop(), ()):
+            node = unit.nodes[0] if unit.nodes else None
+            if node is None or not isinstance(node.op, Slice) or not node.op.layout:
+                return None
+            index = join_index(node.op.layout, [scope.sizes.value(v) for v in node.inputs[1:]])[0]
+            start, stop, step = (
+                (index.start, index.stop, index.step) if isinstance(index, slice) else (index, None, None)
+            )
+            if step is None and isinstance(start, int) and start < 0:
+                read = max(read, -start)
+            elif step is None and stop is None and isinstance(index, slice):
+                pending.append(node.outputs[0])
+            else:
+                return None
+    return read if read <= MAX_RING else None
 
 
 def _right_factors(body: Schedule) -> list[Any]:

@@ -16,7 +16,7 @@ from ..ops.pooling import Pooling, Unpooling
 from ..ops.shapes import Iota, Join
 from ..ops.twister import Doubles, Gaussians
 from .fused import copy
-from .site import Site
+from .site import Site, offset_table
 from .tiling import LOOP_GRAIN, task_count
 from .views import View
 from .window_launches import convolve, pool
@@ -61,20 +61,11 @@ def _set_slice(site: Site, op: SetSlice, result: View, _: View, values: View, *p
 
 @launches(Gather)
 def _gather(site: Site, op: Gather, result: View, x: View, rows: View) -> None:
-    if not x.along(0, 0).is_dense:
-        x = site.dense(x)
-    width, size = count(x.shape[1:]), itemsize(x.dtype)
+    row, width, size = x.along(0, 0), count(x.shape[1:]), itemsize(x.dtype)
+    offsets = 0 if row.is_dense else offset_table(site.table, row.shape, row.strides)
     tasks = task_count(count([rows.shape[0], width + 16, size]), 2 * LOOP_GRAIN)
-    arguments = [
-        site.dense(rows).address,
-        rows.shape[0],
-        x.shape[0],
-        x.address,
-        x.strides[0],
-        result.address,
-        width,
-        tasks,
-    ]
+    arguments = [site.dense(rows).address, rows.shape[0], tasks]
+    arguments += [x.address, x.shape[0], x.strides[0], result.address, width, offsets]
     site.table.call(native("rows", "gather", f"uint{8 * size}"), tasks, arguments, "gather rows")
 
 

@@ -11,7 +11,8 @@ from ..ops.elementwise import Elemwise
 from ..ops.indexing import Gather, Slice, join_index, take_slice
 from ..ops.primitive import Tensor, made_by
 from ..ops.reductions import MatMul
-from ..ops.shapes import Dim, DimShuffle, Reshape, dims, dimshuffle, known_value, pad
+from ..ops.shapes import Dim, DimShuffle, Reshape, dims, dimshuffle, expand_like, known_value, pad
+from .simplify import number_in, unexpanded
 
 LAST_ROWS = Rules()
 
@@ -21,7 +22,11 @@ def hoisted(node: Apply, improved: Callable[[Step], Step]) -> list[Any]:
     op = node.op
     steps, sequences, initials, invariants = op.split(node.inputs)
     outer = dict(zip(op.invariants, invariants))
-    step = op.step
+    # The step's rules should see which invariants are mere fillings, such as the zeros under a sparse gradient.
+    fillings = {
+        v: expand_like(unexpanded(x), v) for v, x in outer.items() if v.ndim and number_in(unexpanded(x)) is not None
+    }
+    step = op.step.with_roots(substitute(op.step.roots, fillings))
     if step.until is None:  # Otherwise most of the rows may never be reached.
         stacks = _products_of_rows(step, dict(zip(step.rows, sequences)), outer)
         rows = {v: v.clone() for v in stacks}

@@ -3,7 +3,9 @@
 from typing import Any, NamedTuple
 
 from ..graph.nodes import Apply
-from ..graph.sizes import Sizes
+from ..graph.sizes import Shape, Size, Sizes, count
+from ..kernels import services
+from ..kernels.loader import kernel
 from .fused import copy
 from .table import Table
 from .views import View
@@ -21,3 +23,10 @@ class Site(NamedTuple):
         target = self.table.allocate(shape or view.shape, view.dtype)
         copy(self.table, view, target)
         return target
+
+
+def offset_table(table: Table, lengths: Shape, strides: Shape) -> Size:
+    """The address of the byte offsets of an array's elements, in C order."""
+    address = table.allocate((count(lengths),), "int64").address
+    table.call(kernel(services.offsets, len(lengths)), 1, [address, *lengths, *strides])
+    return address

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.sizes import Shape, Size, ceil_div, count, maximum, minimum
+from ..graph.sizes import Size, ceil_div, count, maximum, minimum
 from ..kernels import convolution, pooling
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
@@ -13,7 +13,7 @@ from ..ops.indexing import Span
 from ..ops.pooling import Pooling, Unpooling
 from ..ops.reductions import Reduce
 from .fused import Fused, copy
-from .site import Site
+from .site import Site, offset_table
 from .table import Table
 from .tiling import LOOP_GRAIN, PRODUCT_GRAIN, Cut, padded_row, task_count
 from .views import View
@@ -23,12 +23,6 @@ _ZERO = np.zeros(1)
 
 def _clear(table: Table, view: View) -> None:
     copy(table, View(_ZERO.ctypes.data, (), (), view.dtype), view)
-
-
-def _offsets(table: Table, lengths: Shape, strides: Shape) -> Size:
-    address = table.allocate((count(lengths),), "int64").address
-    table.call(kernel(convolution.offsets, len(lengths)), 1, [address, *lengths, *strides])
-    return address
 
 
 def convolve(site: Site, op: Convolution, result: View, a: View, b: View, *scalars: Size) -> None:
@@ -83,10 +77,10 @@ def _convolve_unpadded(table: Table, op: Convolution, images: View, filters: Vie
         start = start + sum(stride * (n - 1) for stride, n in zip(tap_strides, window))
         tap_strides = [-stride for stride in tap_strides]
     tables = [
-        _offsets(table, (channels, *window), (images.strides[1], *tap_strides)),
-        _offsets(table, (all_filters,), outputs.strides[1:2]),
-        _offsets(table, line_shape, (images.strides[0], *steps[:-1])),
-        _offsets(table, line_shape, outputs.strides[:1] + outputs.strides[2:-1]),
+        offset_table(table, (channels, *window), (images.strides[1], *tap_strides)),
+        offset_table(table, (all_filters,), outputs.strides[1:2]),
+        offset_table(table, line_shape, (images.strides[0], *steps[:-1])),
+        offset_table(table, line_shape, outputs.strides[:1] + outputs.strides[2:-1]),
     ]
     weights = filters
     if op.role == "filters":

@@ -4,7 +4,6 @@ A line is a run of outputs along the last axis. Tables of byte offsets say where
 the outputs, and where each tap (a channel and a place in the window) and each filter is, so any rank looks alike.
 """
 
-import contextlib
 
 from .emitter import Code, V, itemsize, module
 from .loops import pieces_of_task
@@ -17,19 +16,6 @@ PATCHES_AT, OUTPUTS_AT = FREE_AT, FREE_AT + (1 << 20)
 
 def block_columns(dtype: str) -> int:
     return 8 * VECTORS * TARGET.lanes(dtype)
-
-
-def offsets(rank: int) -> str:
-    """The byte offset of each element of an array, in C order. Arguments: the table, then lengths, then strides."""
-    code = Code()
-    table, lengths, strides = code.argument("pointer"), code.arguments(rank), code.arguments(rank)
-    position = offset = code.constant(0)
-    with contextlib.ExitStack() as nest:
-        for length, stride in zip(lengths, strides):
-            index = nest.enter_context(code.loop(0, length))
-            position, offset = position * length + index, offset + index * stride
-        code.store(table + position * 8, offset)
-    return module(code)
 
 
 def _mover(name: str, dtype: str, adjacent: bool, action: str) -> Code:

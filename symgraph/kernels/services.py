@@ -1,5 +1,6 @@
-"""Small kernels that serve a call rather than its graph."""
+"""Small kernels that serve a call, or other kernels."""
 
+import contextlib
 import ctypes
 import time
 
@@ -91,4 +92,17 @@ def stopwatch() -> str:
     now = code.load(reading, "int64") * 1_000_000_000 + code.load(reading + 8, "int64")
     code.store(total, code.load(total, "int64") + now - code.load(lap, "int64"))
     code.store(lap, now)
+    return module(code)
+
+
+def offsets(rank: int) -> str:
+    """The byte offset of each element of an array, in C order. Arguments: the table, then lengths, then strides."""
+    code = Code()
+    table, lengths, strides = code.argument("pointer"), code.arguments(rank), code.arguments(rank)
+    position = offset = code.constant(0)
+    with contextlib.ExitStack() as nest:
+        for length, stride in zip(lengths, strides):
+            index = nest.enter_context(code.loop(0, length))
+            position, offset = position * length + index, offset + index * stride
+        code.store(table + position * 8, offset)
     return module(code)

@@ -38,6 +38,24 @@ def test_only_the_last_step_is_kept_if_only_that_is_read():
     assert scratch_bytes(f) < 20_000
 
 
+def test_only_the_last_steps_are_kept_if_only_those_are_read():
+    x, n = T.vector(), T.lscalar()
+    (a, b, c), _ = symgraph.scan(lambda a: (T.cos(a[::-1]), a * 2, a + 1), outputs_info=[x, None, None], n_steps=n)
+    f = agree(
+        [x, n],
+        [a[-3:], a[-2, 1:], b[-4:-1] + 1, c[-1:], a.shape],
+        *((normal(100), steps) for steps in (2, 3, 4, 5, 302)),
+    )
+    assert scratch_bytes(f) < 20_000
+
+
+def test_a_step_adds_only_its_own_row_to_a_gradient():
+    words, table = T.lvector(), symgraph.shared(normal(4000, 8))
+    hs, _ = symgraph.scan(lambda word, h: T.tanh(h + table[word]), words, T.zeros((8,)))
+    f = agree([words], [symgraph.grad(hs.sum(), table)], [[5, 7, 5]])
+    assert scratch_bytes(f) < 1.1 * table.get_value().nbytes
+
+
 def test_a_loop_that_stops_early():
     limit = T.scalar()
     (xs, ys), _ = symgraph.scan(

@@ -70,7 +70,7 @@ def test_borrowed_memory_that_overlaps_or_is_read_only_is_not_written():
 def test_a_borrowed_array_in_another_order_is_read_in_place():
     columns, i = normal(30, 1000), T.lscalar()
     data = symgraph.shared(columns.T, borrow=True)
-    f = agree([i], [data[i : i + 9] * 2, data[i : i + 9].dot(data[:40].T)], [3], [50])
+    f = agree([i], [data[i : i + 9] * 2, data[[7, 2, -1]], data[i : i + 9].dot(data[:40].T)], [3], [50])
     columns[:] = 1
     assert (f(0)[0] == 2).all()
-    assert f.fn.program.strided
+    assert scratch_bytes(f) < columns.nbytes / 10

@@ -18,29 +18,27 @@ def iota(arguments: int, task: int, scratch: int) -> int:
 
 
 def gather(element: str) -> Kernel:
-    """Arguments: indices, their number; the source's rows, address and row stride; result, elements in a row, tasks."""
+    """Arguments: indices, their number, tasks; the source's address, rows and row stride; the result, a row's length.
+
+    Last comes a table of the offsets of a row's elements, or 0 if they are adjacent.
+    """
     elements, size = pointer_to(element), itemsize(element)
 
     def kernel(arguments: int, task: int, scratch: int) -> int:
         a = words(arguments)
-        indices, count, rows, source, stride, result, width, tasks = (
-            words(a[0]),
-            a[1],
-            a[2],
-            a[3],
-            a[4],
-            a[5],
-            a[6],
-            a[7],
-        )
+        indices, count, tasks = words(a[0]), a[1], a[2]
+        source, rows, stride, result, width, offsets = a[3], a[4], a[5], a[6], a[7], a[8]
         for i in range(task * count // tasks, (task + 1) * count // tasks):
             row = indices[i] + (rows if indices[i] < 0 else 0)
             if row < 0 or row >= rows:
                 return 1
             if width == 1:
                 elements(result)[i] = elements(source + row * stride)[0]
-            else:
+            elif offsets == 0:
                 memcpy(result + i * width * size, source + row * stride, width * size)
+            else:
+                for j in range(width):
+                    elements(result)[i * width + j] = elements(source + row * stride + words(offsets)[j])[0]
         return 0
 
     return kernel
