@@ -1,5 +1,6 @@
 """`grad`, and the other ways to take derivatives."""
 
+import pkgutil
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -231,6 +232,4 @@ def __getattr__(name: str) -> Any:
     """Checking a gradient takes `function`, which is built on this module."""
     if name not in ("GradientError", "numeric_grad", "verify_grad"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .inspection import finite_differences
-
-    return getattr(finite_differences, name)
+    return pkgutil.resolve_name(f"symgraph.inspection.finite_differences:{name}")

@@ -6,7 +6,7 @@ from typing import Any
 from ..graph.nodes import Apply
 from ..graph.sizes import ceil_div, count, minimum
 from ..graph.tensors import FLOATS
-from ..kernels import draws
+from ..kernels import draws, services
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel, native
 from ..ops import draw
@@ -42,7 +42,7 @@ def has_kernel(node: Apply) -> bool:
 
 @launches(Iota)
 def _iota(site: Site, op: Iota, result: View, _: Any) -> None:
-    site.table.call(native("rows", "iota"), 1, [result.address, result.shape[0]], "count up")
+    site.table.call(kernel(services.offsets, 1), 1, [result.address, result.shape[0], 1], "count up")
 
 
 @launches(Join)

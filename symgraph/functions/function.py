@@ -278,9 +278,13 @@ def _takes_any_float(kind: TensorType, check: Callable[[Any], Any]) -> bool:
         return False
 
 
-def evaluate(variable: Any, values: Mapping[Any, Any]) -> Any:
+def evaluate(variable: Any, inputs_to_values: Mapping[Any, Any] | None = None) -> Any:
     """`Variable.eval`. It interprets, since most expressions that are evaluated this way are evaluated once."""
+    values = inputs_to_values or {}
     evaluators, inputs = variable.memo.setdefault("evaluators", {}), tuple(values)
     if inputs not in evaluators:
         evaluators[inputs] = function(inputs, variable, mode=FAST_COMPILE)
     return evaluators[inputs](*values.values())
+
+
+Variable.eval = evaluate

@@ -1,6 +1,7 @@
 """Modes choose what runs a function: compiled kernels, or the NumPy interpreter."""
 
 import contextlib
+import pkgutil
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,6 +36,11 @@ class Mode:
 
 
 FAST_RUN, FAST_COMPILE = Mode(), Mode("py", "fast_compile")
+# These are built on this module, and are loaded when they are named.
+_CHECKING_MODES = {
+    **dict.fromkeys(["DebugMode", "DEBUG_MODE"], "debugmode:DebugMode"),
+    "NanGuardMode": "modes:NanGuardMode",
+}
 
 
 def get_default_mode() -> Mode:
@@ -47,10 +53,6 @@ def get_mode(mode: Any = None) -> Mode:
         return mode
     if mode in ("Mode", "FAST_RUN", "ProfileMode", "PROFILE_MODE", "FAST_RUN_NOGC", "FAST_COMPILE"):
         return FAST_COMPILE if mode == "FAST_COMPILE" else FAST_RUN
-    # These modes are built on this module's, and most programs never need them.
-    from ..inspection.debugmode import DebugMode
-    from ..inspection.modes import NanGuardMode
-
-    if mode in ("DebugMode", "DEBUG_MODE", "NanGuardMode"):
-        return NanGuardMode() if mode == "NanGuardMode" else DebugMode()
+    if mode in _CHECKING_MODES:
+        return pkgutil.resolve_name(f"symgraph.inspection.{_CHECKING_MODES[mode]}")()
     raise ValueError(f"There is no mode called {mode!r}: use FAST_RUN, FAST_COMPILE, DebugMode or NanGuardMode.")

@@ -54,6 +54,7 @@ class Variable:
     """A value that is computed later: an input, or an output of its `owner`."""
 
     origin: Origin | None = None  # Where an input was declared. A computed variable's is its owner's.
+    eval: Any  # `functions` supplies this method.
     _serial: ClassVar = itertools.count()
 
     def __init__(self, type: Any, owner: Apply | None = None, index: int | None = None, name: str | None = None):
@@ -87,11 +88,6 @@ class Variable:
         twin = self.type.make_variable(self.name)
         twin.tag = copy.copy(self.tag)
         return twin
-
-    def eval(self, inputs_to_values: dict[Any, Any] | None = None) -> Any:
-        from ..functions.function import evaluate
-
-        return evaluate(self, inputs_to_values or {})
 
     def __getstate__(self) -> dict[str, Any]:
         state = {key: value for key, value in self.__dict__.items() if key != "_memo"}

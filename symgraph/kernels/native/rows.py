@@ -1,4 +1,4 @@
-"""Kernels that follow indices, or go through an array in order."""
+"""Kernels that follow indices."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,14 +7,6 @@ from ..emitter import itemsize
 from .intrinsics import helper, memcpy, pointer_to, words
 
 Kernel = Callable[[int, int, int], int]
-
-
-def iota(arguments: int, task: int, scratch: int) -> int:
-    """Arguments: the result, its length."""
-    result = words(words(arguments)[0])
-    for i in range(words(arguments)[1]):
-        result[i] = i
-    return 0
 
 
 def gather(element: str) -> Kernel:
