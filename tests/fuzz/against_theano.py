@@ -1,0 +1,74 @@
+"""A random graph must have Theano's dtypes, broadcast patterns and values."""
+
+import os
+import pickle
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from symgraph.testing.agreement import Disagreement, difference
+from symgraph.testing.programs import IMPORTS, imported
+
+from . import known_differences, recorder
+
+# Theano cuts sigmoid and softplus off with steps of 1e-7, and computes some functions in another precision.
+TOLERANCES = {"float64": 1e-6, "float32": 1e-4, "float16": 1e-2}
+
+
+def records(python, random_graphs, mode):
+    """What Theano makes of each graph. One process does them all."""
+    jobs = [
+        (IMPORTS + graph.program, {name: recorder.packed(value) for name, value in graph.values.items()}, mode)
+        for graph in random_graphs
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "jobs").write_bytes(pickle.dumps(jobs, protocol=4))
+        environment = os.environ | {"THEANO_FLAGS": f"mode={mode}" + ",cxx=" * (mode == "FAST_COMPILE")}
+        command = [python, recorder.__file__, "jobs", "records"]
+        subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
+        return pickle.loads(Path(folder, "records").read_bytes())
+
+
+def check(random_graph, record):
+    """Yield the outcome."""
+    if "error" in record:
+        yield f"Theano raises {record['error'].partition(':')[0]}"
+        return
+    exec(random_graph.program, names := imported())
+    lines = dict(re.findall(r"^(v\d+) = (.*)", random_graph.program, re.MULTILINE))
+    for name, kind in recorder.types_in(names).items():
+        if (theirs := record["types"].get(name, kind)) != kind:
+            yield _explained(
+                known_differences.of_type(random_graph.program, lines[name], kind, theirs),
+                f"{name} is {kind}, but {theirs} in Theano.",
+            )
+            return
+    graph = random_graph.build()
+    interpreted, arguments = graph.function("FAST_COMPILE").fn, graph.arguments(random_graph.values)
+
+    def reference():
+        return interpreted.results(arguments)[: len(record["results"])]  # Without the states of random streams.
+
+    ours, theirs = reference(), [recorder.unpacked(*result) for result in record["results"]]
+    tolerance = max(TOLERANCES.get(dtype, 0) for dtype, _ in [*record["types"].values(), ("float64", ())])
+    problem = difference([_snapped(b, a, tolerance) for a, b in zip(ours, theirs)], ours, reference)
+    yield (
+        _explained(known_differences.of_value(random_graph.program, graph), f"Theano's {problem}.")
+        if problem
+        else "equal"
+    )
+
+
+def _explained(reason, problem):
+    if reason is None:
+        raise Disagreement(problem)
+    return f"explained: {reason}"
+
+
+def _snapped(theirs, ours, tolerance):
+    if (theirs.shape, theirs.dtype) != (ours.shape, ours.dtype) or ours.dtype.kind != "f":
+        return theirs
+    return np.where(np.isclose(theirs, ours, tolerance, tolerance * 1e-2), ours, theirs)

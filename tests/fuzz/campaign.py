@@ -1,0 +1,52 @@
+"""What each seed of the long run stands for, and the running of a range of seeds."""
+
+import random
+import traceback
+import warnings
+from collections import Counter
+from typing import NamedTuple
+
+from symgraph.testing.writing import ALL_DTYPES, random_graph
+
+from . import against_theano, compiled, gradients
+
+
+class Kind(NamedTuple):
+    seeds: range
+    max_lines: int
+    dtypes: tuple[str, ...]
+    chunk: int  # How many seeds one process takes.
+
+
+KINDS = {
+    "compiled": Kind(range(10_000), 4, ALL_DTYPES, 500),
+    "theano": Kind(range(10_000, 12_400), 5, tuple(dtype for dtype in ALL_DTYPES if dtype != "float16"), 200),
+    "theano-c": Kind(range(12_400, 12_420), 3, ("float64", "float32", "int64"), 20),
+    "gradients": Kind(range(12_420, 100_000), 3, ("float64",), 2000),
+}
+
+
+def graph_of(kind, seed):
+    """The graph, and the generator that goes on to choose its values."""
+    choices = random.Random(seed)
+    return random_graph(choices, KINDS[kind].max_lines, KINDS[kind].dtypes), choices
+
+
+def run(kind, seeds, theano_python=None):
+    """How often each outcome came up, and a report on each seed that failed."""
+    if kind.startswith("theano"):
+        mode = "FAST_RUN" if kind == "theano-c" else "FAST_COMPILE"
+        records = dict(zip(seeds, against_theano.records(theano_python, [graph_of(kind, s)[0] for s in seeds], mode)))
+    outcomes, failures = Counter(), {}
+    for seed in seeds:
+        graph = None
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                graph, choices = graph_of(kind, seed)
+                if kind.startswith("theano"):
+                    outcomes.update(against_theano.check(graph, records[seed]))
+                else:
+                    outcomes.update({"compiled": compiled, "gradients": gradients}[kind].check(graph, choices))
+        except Exception as error:
+            failures[seed] = "".join([*traceback.format_exception(error, limit=-2), repr(graph)])
+    return outcomes, failures
