@@ -83,13 +83,13 @@ def overhead(folder: Path, clock: Clock) -> None:
     print("An epoch beside its bare compiled steps (medians, without the first epoch; the aim is under 15 % more)")
     data, (x, y) = write_digits(folder), digits(MNIST_ROWS["train"])
     jobs: dict[str, Callable[[], Any]] = {
-        "train dA": partial(command_line, "dA --epochs 3", data),
-        "train mlp": partial(command_line, "mlp --epochs 6", data),
-        "train nn": partial(command_line, "nn --epochs 10", data),
+        "train dA": partial(command_line, "dA --epochs 4 --dtype float32", data),
+        "train mlp": partial(command_line, "mlp --epochs 4", data),
+        "train nn": partial(command_line, "nn --epochs 8", data),
         "train logistic": partial(command_line, "logistic --epochs 20", data),
         "Autoencoder": partial(Autoencoder(hidden=(100,), corruption=(0.3,), epochs=4).fit, x),
-        "NetworkClassifier": partial(NetworkClassifier(hidden=(100,), epochs=10).fit, x, y),
-        "nntrain": partial(toolbox, x, y, 10),
+        "NetworkClassifier": partial(NetworkClassifier(hidden=(100,), epochs=8).fit, x, y),
+        "nntrain": partial(toolbox, x, y, 6),
     }
     for name, job in jobs.items():
         times = epoch_times(job, clock)[0][1:]
@@ -101,7 +101,7 @@ def overhead(folder: Path, clock: Clock) -> None:
 def scikit_learn(folder: Path, clock: Clock) -> None:
     from sklearn.neural_network import MLPClassifier
 
-    print("A whole fit beside MLPClassifier's: ReLU, SGD with momentum 0.9 (the better of two; the aim is 2x)")
+    print("A whole fit beside MLPClassifier's: ReLU, SGD with momentum 0.9 (the aim is 2x)")
     for units, batch_size, epochs in [(100, 200, 6), (500, 100, 2)]:
         for dtype in ("float64", "float32"):
             x, y = digits(MNIST_ROWS["train"], dtype)
@@ -110,14 +110,15 @@ def scikit_learn(folder: Path, clock: Clock) -> None:
             ours.set_params(scale="none", validation_fraction=0)
             theirs = MLPClassifier((units,), max_iter=epochs, learning_rate_init=0.05, alpha=0, **same)
             theirs.set_params(solver="sgd", nesterovs_momentum=False)
-            our, their = (min(fit_time(model, x, y, clock) for _ in range(2)) for model in (ours, theirs))
+            our, their = (fit_time(model, x, y, clock) for model in (ours, theirs))
             name = f"784-{units}-10, batch {batch_size}, {epochs} epochs, {dtype}"
             print(f"  {name:44}{our:6.2f} s{their:6.2f} s theirs{their / our:6.1f}x", flush=True)
 
 
 def fit_time(model: Any, x: np.ndarray, y: np.ndarray, clock: Clock) -> float:
-    began = clock()
     with warnings.catch_warnings(action="ignore"):  # That so few epochs do not converge.
+        model.fit(x[:400], y[:400])  # This fills the kernel cache.
+        began = clock()
         model.fit(x, y)
     return clock() - began
 

@@ -22,6 +22,7 @@ from .training import Epoch, Record, best_epoch
 
 RUN_FILES = (storage.FILE_NAME, "metrics.json", "filters.png", "reconstructions.png", "learning_curves.png")
 RECONSTRUCTIONS_SHOWN = 40
+STALLED = 0.9  # The share of the first batch's cost that a classifier should end below.
 
 
 def default_folder(model: str, latest: bool) -> Path:
@@ -179,4 +180,10 @@ def run(settings: Settings, dataset: Dataset, description: Description, folder: 
         print(f"Kept epoch {best}, the best on the validation rows.")
     for split, measures in results.items():
         print(f"{split}: {describe(measures)}")
+    history = fit.stages[-1].history
+    if network.classifier and history[-1]["cost"] > STALLED * history[0]["first_batch_cost"]:
+        print(
+            "The cost hardly fell, so the model has learnt little. On few rows, try a smaller --batch-size, fewer "
+            "--hidden units or more --epochs; otherwise, another --learning-rate or --scale."
+        )
     print(f"Wrote {', '.join(name for name in RUN_FILES if (folder / name).exists())} to {folder}")

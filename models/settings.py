@@ -218,7 +218,7 @@ PRESETS: dict[str, tuple[str, Settings]] = {
     ),
     "stack": ("classifier pre-trained layer by layer as any of the autoencoders above", StackSettings()),
     "SdA": (
-        "stacked denoising autoencoder: a stack with noise and dropout",
+        "stacked denoising autoencoder: a stack with noise and dropout, sized for data like MNIST",
         StackSettings(
             hidden=(800, 400),
             corruption=(0.3,),

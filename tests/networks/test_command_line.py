@@ -143,6 +143,11 @@ def test_a_diverging_run_stops_with_advice(command, model):
     assert "Try a learning rate of" in command(f"train {model} --data blobs.npz --batch-size 10", status=1).err
 
 
+def test_a_run_that_learns_nothing_says_so(command, no_curves):
+    assert "hardly fell" in command("train logistic --data blobs.npz --learning-rate 1e-6").out
+    assert "hardly fell" not in command("train logistic --data blobs.npz").out
+
+
 def test_nothing_is_overwritten_unasked(command, no_curves):
     train = "train ae --data blobs.npz --hidden 3 --epochs 1"
     command(train)

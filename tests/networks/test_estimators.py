@@ -22,7 +22,7 @@ from models.estimators import Autoencoder, NetworkClassifier, StackedClassifier
     [
         Autoencoder(hidden=(8,), epochs=1, batch_size=100, corruption=0.1),
         NetworkClassifier(hidden=(8,), epochs=5, learning_rate=0.5),
-        StackedClassifier(hidden=(8,), epochs=5, pretrain_epochs=1, learning_rate=0.5, scale="zscore"),
+        StackedClassifier(hidden=(8,), epochs=8, pretrain_epochs=1, scale="zscore", validation_fraction=0),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
