@@ -2,15 +2,26 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from child_process import run
 
+TARGETS = ("avx512", "avx2", "baseline")  # One that this processor lacks keeps its vector width and its tiles.
 
-@pytest.mark.parametrize("target", ["avx512", "avx2", "baseline"])
-def test_kernels_stay_inside_their_arrays(target):
-    assert run("import guard_pages; report(guard_pages.check_all())", SYMGRAPH_TARGET=target) == [10]
+
+@pytest.fixture(scope="module")
+def runs():
+    """Each target compiles all its kernels afresh, so two go side by side."""
+    with ThreadPoolExecutor(2) as pool:
+        program = "import guard_pages; report(guard_pages.check_all())"
+        return {target: pool.submit(run, program, SYMGRAPH_TARGET=target) for target in TARGETS}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_kernels_stay_inside_their_arrays(target, runs):
+    assert runs[target].result() == [10]
 
 
 def test_the_guards_catch_one_byte_too_many():
