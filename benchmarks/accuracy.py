@@ -12,7 +12,7 @@ import numpy as np
 import symgraph
 import symgraph.tensor as T
 
-WIDER = {"float32": np.float64, "float64": np.longdouble}
+WIDER: dict[str, Any] = {"float32": np.float64, "float64": np.longdouble}
 CHUNK = 1 << 18
 
 
@@ -82,7 +82,7 @@ def worst_error(name: str, dtype: str, count: int) -> tuple[float, float]:
 
 
 def measurable(dtype: str) -> bool:
-    return np.finfo(WIDER[dtype]).nmant > np.finfo(dtype).nmant  # type: ignore[call-overload]
+    return np.finfo(WIDER[dtype]).nmant > np.finfo(dtype).nmant
 
 
 def main() -> None:

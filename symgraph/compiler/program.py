@@ -137,7 +137,7 @@ class Program:
 def _overlapping(values: list[Any]) -> set[int]:
     """The positions of the arrays whose span of addresses meets another's."""
     spans = sorted((*byte_bounds(array), k) for k, array in enumerate(map(np.asarray, values)) if array.size)
-    found, reach, farthest = set(), 0, 0
+    found, reach, farthest = set[int](), 0, 0
     for start, end, position in spans:
         if start < reach:
             found.update((position, farthest))
