@@ -15,14 +15,14 @@ from .choices import Choice, close_branches
 from .contractions import COMBINE, CONTRACT
 from .loop_rules import LAST_ROWS, hoisted
 from .patches import BOUNDS, PATCH
-from .simplify import SIMPLIFY, SPECULATE, keep_checks
+from .simplify import SIMPLIFY, SPECULATE, WITHOUT_GUESSES, keep_checks
 
 
 def optimised(results: Sequence[Any], speculate: bool, checks: Sequence[Any] = ()) -> tuple[list[Any], list[Any]]:
     """The results, and integer scalars that carry the checks of the nodes that were removed."""
     inner = Rules()
     inner.on(Loop, Choice)(lambda node, rewriter: _with_inner_graphs_optimised(node, rewriter, speculate))
-    local = Rules(SIMPLIFY, LAST_ROWS, *[SPECULATE] * speculate)
+    local = Rules(SIMPLIFY, LAST_ROWS, SPECULATE if speculate else WITHOUT_GUESSES)
     with internal_graphs():
         roots = close_branches([*results, *checks])
         for rules in (Rules(local, inner), Rules(local, COMBINE), Rules(local, CONTRACT, COMBINE, PATCH), BOUNDS):

@@ -17,8 +17,9 @@ from ..ops.primitive import Tensor, made_by
 from ..ops.reductions import LogSumExp, Reduce, Softmax
 from ..ops.scalars import add, divide, inv, minimum, mul, neg, pow, sqr, sqrt, sub
 from ..ops.shapes import Dim, DimShuffle, Expand, Join, Require, Reshape, dimshuffle, expand_like
+from ..ops.stretch import Stretch
 
-SIMPLIFY, SPECULATE = Rules(), Rules()
+SIMPLIFY, SPECULATE, WITHOUT_GUESSES = Rules(), Rules(), Rules()
 MAX_FOLDED_ELEMENTS = 4096
 MAX_EXPANDED_POWER = 8
 
@@ -51,6 +52,7 @@ def fold_constants(node: Apply, _: Rewriter) -> Any:
 
 
 @SIMPLIFY.on(Softmax, LogSumExp)
+@WITHOUT_GUESSES.on(Stretch)
 def spell_out(node: Apply, rewriter: Rewriter) -> Any:
     return node.op.definition(*node.inputs)
 
@@ -141,6 +143,13 @@ def reshape_by_unit_axes(node: Apply, rewriter: Rewriter) -> Any:
             others = [Dim(k)(x) for k in old if k != old[new.index(axis)]]
             rewriter.requirements += [Require()(expected * minimum(n, 1), expected) for n in others]
     return dimshuffle(x, [old[new.index(axis)] if axis in new else "x" for axis in range(output.ndim)])
+
+
+@SPECULATE.on(Stretch)
+def nothing_stretches(node: Apply, rewriter: Rewriter) -> Any:
+    x, *lengths = node.inputs
+    rewriter.requirements += [Require()(Dim(axis)(x), n) for axis, n in enumerate(lengths)]
+    return x
 
 
 def _is_least_of_lengths_with(stop: Tensor, length: Tensor) -> bool:

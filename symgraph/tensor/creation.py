@@ -8,12 +8,13 @@ from ..ops.elementwise import cast
 from ..ops.primitive import Tensor
 from ..ops.scalars import ceil, eq, fill, ge, switch
 from ..ops.shapes import Dim, Iota, as_index, as_tensor, dims, dimshuffle, expand, known_value, positions
+from ..ops.stretch import stretched
 from .lengths import scalars_of
 
 
 def alloc(value: Any, *shape: Any) -> Tensor:
     """`value`, broadcast to this shape."""
-    return expand(as_tensor(value), shape)
+    return expand(stretched(as_tensor(value), shape), shape)
 
 
 def _filled(number: int, shape: Any, dtype: Any) -> Tensor:

@@ -17,6 +17,7 @@ from ..ops.library import Assert
 from ..ops.primitive import Tensor
 from ..ops.scalars import add, switch
 from ..ops.shapes import Dim, Expand, Reshape, as_index, as_tensor, dims, known_value
+from ..ops.stretch import stretched
 from ..ops.twister import Doubles, Gaussians, Sample, state_of
 from .lengths import scalars_of
 from .shaping import product
@@ -83,7 +84,7 @@ def _transformed(
     new_state, standard = op(state, product(lengths))
     # With no broadcastable axis yet, the samples cannot be stretched by a parameter that is larger than `size`.
     standard = Reshape((False,) * len(lengths))(standard, *lengths)
-    samples = formula(standard, *(cast(parameter, "float64") for parameter in parameters))
+    samples = formula(standard, *(cast(stretched(parameter, lengths), "float64") for parameter in parameters))
     return [new_state, _finished(Expand(pattern)(samples, *lengths) if any(pattern) else samples, dtype)]
 
 

@@ -12,7 +12,19 @@ from ..ops.library import Nonzero
 from ..ops.mention import Mention
 from ..ops.primitive import Tensor, made_by
 from ..ops.scalars import clip, ravel_index
-from ..ops.shapes import Dim, Reshape, as_index, as_tensor, dims, dimshuffle, expand, not_integers, pad
+from ..ops.shapes import (
+    Dim,
+    DimShuffle,
+    Reshape,
+    as_index,
+    as_tensor,
+    dims,
+    dimshuffle,
+    expand,
+    expand_like,
+    not_integers,
+)
+from ..ops.stretch import stretched, stretched_together
 from .lengths import axis_of, entries
 from .shaping import addbroadcast, drop_axes, flatten, merge_axes
 
@@ -83,7 +95,9 @@ class Selection:
         if len(self.arrays) == 1:
             return moved, moved, cast(*self.arrays.values(), dtype="int64")  # type: ignore[misc]
         rows = as_index(0)
-        for axis, array in self.arrays.items():
+        arrays = list(self.arrays.values())
+        # Vectors do not stretch: p[arange(n), labels] with a single label is a mistake far more often than not.
+        for axis, array in zip(self.arrays, stretched_together(arrays) if any(v.ndim > 1 for v in arrays) else arrays):
             rows = ravel_index(rows, array, Dim(axis)(view))
         return moved, merge_axes(moved, len(self.arrays), *[1] * (view.ndim - len(self.arrays))), rows
 
@@ -175,7 +189,18 @@ def inc_subtensor(
     x: Any, y: Any, inplace: bool = False, set_instead_of_inc: bool = False, tolerate_inplace_aliasing: bool = False
 ) -> Tensor:
     """The whole tensor that `x` was indexed from, with `y` added to that part."""
-    return _selection_of(x).write(pad(as_tensor(y), x.ndim), add=not set_instead_of_inc)
+    if isinstance(x, Tensor) and not hasattr(x, "selection") and (made_by(x, DimShuffle) or made_by(x, Reshape)):
+        return _through_view(x, y, set_instead_of_inc)
+    return _selection_of(x).write(stretched(as_tensor(y), dims(x)), add=not set_instead_of_inc)
+
+
+def _through_view(view: Tensor, y: Any, set_instead_of_inc: bool) -> Tensor:
+    """Write to a selection that has been transposed or reshaped. As in Theano, the whole is transposed likewise."""
+    op, part = view.owner.op, view.owner.inputs[0]
+    y = expand_like(stretched(as_tensor(y), dims(view)), view)
+    (y,) = op.gradient(y, *view.owner.inputs)  # That undoes the rearranging.
+    whole = inc_subtensor(part, y, set_instead_of_inc=set_instead_of_inc)
+    return op(whole) if isinstance(op, DimShuffle) else whole
 
 
 def set_subtensor(x: Any, y: Any, inplace: bool = False, tolerate_inplace_aliasing: bool = False) -> Tensor:

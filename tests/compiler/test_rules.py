@@ -51,6 +51,10 @@ CASES = {
         ("ab b a1", lambda x, y, z: -T.switch(x > 0, 0, y) / z),
     ],
     "spelled_out_sigmoid": [("ab b", lambda x, y: [1 / (1 + T.exp(-x * y)), T.inv(T.exp(y) + 1)])],
+    "nothing_stretches": [
+        ("ab ab", lambda x, y: T.set_subtensor(x[::-1], y)),
+        ("ab cb", lambda x, y: T.grad(T.sqr(T.alloc(y[:1], *x.shape) * x).sum(), y)),
+    ],
     "exp_minus_one": [("ab b", lambda x, y: [T.exp(x * y) - 1, -1 + T.exp(y)])],
     "log1p_of_exp": [("ab b", lambda x, y: T.log1p(T.exp(x - y)))],
     "log_of_selection": [

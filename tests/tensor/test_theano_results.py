@@ -82,7 +82,7 @@ def test_right_where_theano_is_wrong(expression, right):
         ("S.cholesky(-q)", np.linalg.LinAlgError, "positive definite"),
         ("T.tensordot(m, t, [[0, 1], [1, 0]])", ValueError, "differ in length"),
         ("T.concatenate([m, m], axis=i)", TypeError, "must be known"),
-        ("T.alloc(m[:1], 2, 3)", ValueError, "addbroadcast"),
+        ("T.alloc(m, 5, 3)", ValueError, "broadcastable"),
         ("T.grad(T.gammainc(s, 2), s)", TypeError, "order"),
     ],
 )
