@@ -28,17 +28,9 @@ class Product:
         address, halved = kernel(matmul.product, self.dtype), half_bytes > 0
         halves = table.allocate((2 * tasks, half_bytes), "uint8").address
         watched = next((view for view in arrays if view is not self.tile and 0 not in view.strides[1:]), arrays[-1])
-        arguments = [
-            halves,
-            tasks,
-            half_bytes,
-            turned,
-            block_row,
-            watched.address,
-            *watched.strides[1:],
-            consumer,
-            len(self.terms),
-        ]
+        down = watched.strides[1] * (watched.strides[1] * watched.shape[1] > tiles.LARGER_THAN_CACHES)
+        arguments = [halves, tasks, half_bytes, turned, block_row]
+        arguments += [watched.address, down, watched.strides[2], consumer, len(self.terms)]
         for a, b, packed in self.terms:
             arguments += [a.shape[2], packed, a.address, *a.strides, b.address, *b.strides]
         if not self.in_loop:

@@ -4,7 +4,6 @@ A line is a run of outputs along the last axis. Tables of byte offsets say where
 the outputs, and where each tap (a channel and a place in the window) and each filter is, so any rank looks alike.
 """
 
-
 from .emitter import Code, V, itemsize, module
 from .loops import pieces_of_task
 from .target import TARGET
@@ -95,7 +94,7 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
             code.call(move_outputs, [block[:2], in_outputs, output_lines + line * 8, extent])
 
         def product(c: Matrix, a: Matrix, b: Matrix, *sizes: V) -> None:
-            code.call(multiply, [c, a, b, c, *sizes, 0, scratch.cast("int64")])
+            code.call(multiply, [c, a, b, c._replace(down=0), *sizes, 0, scratch.cast("int64")])
 
         if role == "outputs":
             transfer_patches()

@@ -46,7 +46,7 @@ def product(dtype: str) -> str:
         a, b = a.at(down.start, start), b.at(start, across.start)
         left, right = choose(turned, b.transposed(), a), choose(turned, a.transposed(), b)
         target = choose(stage == HALVES, half, c)
-        soon = choose(turned | (term + 1 < terms), target, watched.at(down.start, across.start))
+        soon = choose(turned | (term + 1 < terms), target._replace(down=0), watched.at(down.start, across.start))
         code.call(
             multiply, [target, left, right, soon, rows, columns, stop - start, term, in_panels, scratch.cast("int64")]
         )

@@ -17,7 +17,7 @@ PANEL_BYTES = VECTORS * TARGET.vector_bytes
 DEPTH = 192 if TARGET.vector_bytes <= 32 else 128
 MAX_ROWS = 192
 PANEL_AT, PACKED_AT, FREE_AT = 0, 1 << 18, 3 << 18  # In scratch memory.
-LARGER_THAN_CACHES = 4 << 20  # For one task's part of a matrix.
+LARGER_THAN_CACHES = 4 << 20
 
 
 class Matrix(NamedTuple):
@@ -94,7 +94,7 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
     """routine(c, a, panel, other, soon, rows, depth, adding): c (+)= a @ panel, for all the rows of a.
 
     If `packing`, the panel is filled from `other` on the way. Otherwise other[k, row] is prefetched in step k.
-    Each tile also prefetches its own place in `soon`.
+    Each tile also prefetches its own place in `soon`, unless that has no row stride.
     """
     code, (c, a, panel, other, soon), (rows, depth, adding) = _routine(f"panel{vectors}{'_packing' * packing}", 5, 3)
     lanes, width = TARGET.lanes(dtype), TARGET.vector_bytes
@@ -105,8 +105,9 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
         with code.when(adding != 0):
             for place, total in zip(places, totals):
                 total.set(code.load(place, dtype, lanes))
-        for i, offset in itertools.product(range(height), range(0, vectors * width, 64)):
-            code.prefetch(soon.at(row + i, 0).address + offset)
+        with code.when(soon.down != 0):
+            for i, offset in itertools.product(range(height), range(0, vectors * width, 64)):
+                code.prefetch(soon.at(row + i, 0).address + offset)
         with code.loop(0, depth) as k:
             packed = panel.address + k * PANEL_BYTES
             source = other.at(k, 0).address if packing else packed
@@ -147,6 +148,7 @@ def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
     deepest = code.select(narrow, 1024, code.select(thin, shallow, code.select(in_panels, DEPTH // 2, DEPTH)))
     slabs = code.maximum((inner + deepest - 1) / deepest, 1)  # One even if the axis is empty, to write the zeros.
     slab = code.maximum(((inner + slabs - 1) / slabs + 7) & -8, 1)
+    next_tiles = c.at(0, width)._replace(down=code.select(rows > 32, c.down, 0))
     with code.loop(0, code.maximum(inner, 1), slab) as k:
         depth, adding_now, left = code.minimum(inner - k, slab), adding | k, a.at(0, k)
         # Packing A pays if it is read often, and its own layout is unkind to the caches.
@@ -154,7 +156,7 @@ def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
         packed = Matrix(scratch + PACKED_AT, padded_row(depth, dtype), code.constant(size))
         with code.when(pack):
             code.call(copy, [packed, left, rows, depth])
-        left, fetched = choose(pack, packed, left), choose(k + slab >= inner, soon, c.at(0, width))
+        left, fetched = choose(pack, packed, left), choose(k + slab >= inner, soon, next_tiles)
         with code.loop(0, columns, width) as j:
             right, remaining = b.at(k, j), columns - j
             as_is = (b.across == size) & (remaining >= width) & ~in_panels
