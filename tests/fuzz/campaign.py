@@ -23,6 +23,7 @@ KINDS = {
     "theano": Kind(range(10_000, 12_400), 5, tuple(dtype for dtype in ALL_DTYPES if dtype != "float16"), 200),
     "theano-c": Kind(range(12_400, 12_420), 3, ("float64", "float32", "int64"), 20),
     "gradients": Kind(range(12_420, 100_000), 3, ("float64",), 2000),
+    "compiled-large": Kind(range(100_000, 100_200), 30, ALL_DTYPES, 50),
 }
 
 
@@ -46,7 +47,7 @@ def run(kind, seeds, theano_python=None):
                 if kind.startswith("theano"):
                     outcomes.update(against_theano.check(graph, records[seed]))
                 else:
-                    outcomes.update({"compiled": compiled, "gradients": gradients}[kind].check(graph, choices))
+                    outcomes.update((gradients if kind == "gradients" else compiled).check(graph, choices))
         except Exception as error:
             failures[seed] = "".join([*traceback.format_exception(error, limit=-2), repr(graph)])
     return outcomes, failures

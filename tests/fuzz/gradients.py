@@ -23,5 +23,9 @@ def check(random_graph, choices):
         yield "explained: a node is singular, as sqrt is at 0"
     except NullTypeGradError:
         yield "has no gradient"
+    except ValueError as error:
+        if "length zero has no maximum.\nIn LogSumExp" not in str(error):
+            raise
+        yield "explained: the stable log(sum(exp(x))) refuses an empty axis"
     else:
         yield "equal" if verdict is Verdict.AGREES else "not judged: at a kink, or not finite"

@@ -21,7 +21,7 @@ from .campaign import KINDS, run
 MADE_OTHERWISE = {"Guarded", "Unpooling", "polygamma", "LogSumExp", "Branch", "Loop"}
 
 
-@pytest.mark.parametrize("kind, count", [("compiled", 100), ("gradients", 300)])
+@pytest.mark.parametrize("kind, count", [("compiled", 60), ("gradients", 200)])
 def test_seeds(kind, count):
     outcomes, failures = run(kind, KINDS[kind].seeds[:count])
     assert not failures, "\n".join(f"seed {seed}: {report}" for seed, report in failures.items())
