@@ -7,7 +7,7 @@ imported, and the sources supply only what it lacks. A path that is the same in 
 
 TOP = ""  # `theano` itself on the left, `symgraph` itself on the right
 GRAPH = ("graph.nodes", "graph.traversal", "graph.errors", "graph.shared:Container Generic SharedVariable")
-TEST_VALUES = "graph.interpreter:get_test_value"
+TEST_VALUES = "graph.interpreter:debug_error_message get_debug_values get_test_value"
 TOOLING = "compat.tooling"
 GOF = (*GRAPH, TEST_VALUES, "ops.backward:NullType", "compat.spellings:generic hashtype", TOOLING)
 COMPILE = (
@@ -17,7 +17,7 @@ COMPILE = (
 )
 TENSOR = ("tensor",)
 NNET = ("tensor.nnet",)
-SCALAR = ("graph.tensors:upcast", "compat.spellings:as_scalar", "tensor")
+SCALAR = ("ops.user_scalars", "graph.tensors:upcast", "compat.spellings:as_scalar", "tensor")
 LINALG = ("tensor.nlinalg", "tensor.slinalg")
 PYTHON2X = ("compat.python2x",)
 
@@ -102,7 +102,7 @@ SOURCES: dict[str, tuple[str, ...]] = {
     "tensor.type": TENSOR,
     "tensor.var": TENSOR,
     "tests": (),
-    "tests.unittest_tools": ("gradient:verify_grad", "testing"),
+    "tests.unittest_tools": ("testing.unittest_tools", "testing"),
     "updates": ("scan:OrderedUpdates",),
     "version": ("compat.spellings:version short_version full_version release",),
 }

@@ -27,7 +27,8 @@ def division(left: Any, right: Any) -> tuple[Any, Any, Any]:
 
 
 def divide(left: Any, right: Any) -> Any:
-    return call(*division(left, right))
+    operation, left, right = division(left, right)
+    return operation(left, right)
 
 
 def divide_in_place(left: Any, right: Any) -> Any:
