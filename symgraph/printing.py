@@ -8,8 +8,13 @@ from .inspection.drawing import pydotprint
 from .inspection.text import debugprint, pp
 from .ops.shapes import as_tensor
 
-__all__ = ["Print", "debugprint", "pp", "pprint", "pydotprint"]
+__all__ = ["Print", "debugprint", "min_informative_str", "pp", "pprint", "pydotprint"]
 pprint = pp
+
+
+def min_informative_str(obj: Any) -> str:
+    """The tree of a variable, down to the variables that have names."""
+    return debugprint(obj, file="str", stop_on_name=True) if isinstance(obj, Variable) else str(obj)
 
 
 def _print_attributes(op: "Print", value: Any) -> None:

@@ -11,7 +11,7 @@ from ..graph.interpreter import sketch
 from ..graph.nodes import Constant, Variable
 from ..graph.order import postorder
 from ..graph.shared import SharedVariable
-from ..graph.tensors import TensorVariable
+from ..graph.tensors import Tensor
 from ..graph.traversal import ancestors, pairs, replacements, substitute
 from ..ops.shapes import as_tensor
 
@@ -159,7 +159,7 @@ def _checked_update(target: Any, value: Any) -> Any:
         message = (
             f"An update must have the same type as its shared variable: {target} is {target.type}, its update {found}."
         )
-        if isinstance(value, TensorVariable) and isinstance(target, TensorVariable):
+        if isinstance(value, Tensor) and isinstance(target, Tensor):
             if value.dtype != target.dtype:
                 message += f"\n{_entry_of_dtype(value)}\nMake that {target.dtype}, or cast the update with .astype()."
             elif value.ndim == target.ndim:

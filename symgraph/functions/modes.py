@@ -9,7 +9,7 @@ from ..compiler.choices import TangledBranches
 from ..compiler.executor import Compiled, Interpreted
 from ..compiler.stabilise import Computation
 from ..configuration import config
-from ..graph.tensors import TensorVariable
+from ..graph.tensors import Tensor
 from ..graph.traversal import ancestors
 
 # From checked arguments to fresh outputs. It also applies the updates: all of them, or none if it raises.
@@ -24,7 +24,7 @@ class Mode:
 
     def executor(self, computation: Computation) -> Executor:
         variables = ancestors([*computation.inputs, *computation.shared, *computation.results])
-        if self.linker != "py" and all(isinstance(v, TensorVariable) for v in variables):
+        if self.linker != "py" and all(isinstance(v, Tensor) for v in variables):
             with contextlib.suppress(TangledBranches):
                 return Compiled(computation)
         return Interpreted(computation)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..configuration import config
-from .nodes import Apply, Constant
+from .nodes import Apply, Constant, Variable
 from .shared import SharedVariable
 from .sizes import Shape
-from .tensors import TensorVariable
+from .tensors import Tensor
 from .traversal import toposort
 
 # While an observer is set, it gets every node, those of loop bodies too, its input values and a function that runs it.
@@ -110,9 +110,9 @@ def is_built_in(op: Any) -> bool:
 
 
 def _users_result(output: Any, result: Any) -> Any:
-    if result is None and isinstance(output, TensorVariable):
+    if result is None and isinstance(output, Tensor):
         raise TypeError(f"perform did not store a value in output_storage[{output.index}][0].")
-    return output.type.filter(result, allow_downcast=True) if isinstance(output, TensorVariable) else result
+    return output.type.filter(result, allow_downcast=True) if isinstance(output, Tensor) else result
 
 
 def describe(node: Apply, inputs: Sequence[Any]) -> str:
@@ -146,6 +146,25 @@ def get_test_value(variable: Any) -> Any:
     return variable.type.filter(variable.tag.test_value)
 
 
+def get_debug_values(*variables: Any) -> list[Any]:
+    """A list to loop over: it holds the variables' test values if those are in use and all are set, or nothing."""
+    if config.compute_test_value == "off":
+        return []
+    try:
+        values = [get_test_value(v) if isinstance(v, Variable) else v for v in variables]
+    except AttributeError as missing:
+        debug_error_message(str(missing))
+        return []
+    return values if len(values) == 1 else [tuple(values)]
+
+
+def debug_error_message(message: str) -> None:
+    if config.compute_test_value == "warn":
+        warnings.warn(message, stacklevel=4)
+    elif config.compute_test_value not in ("ignore", "off"):
+        raise ValueError(message) from None
+
+
 @contextlib.contextmanager
 def internal_graphs() -> Iterator[None]:
     """Build nodes without test values, as the library does for graphs of its own."""
@@ -162,10 +181,7 @@ def compute_test_values(node: Apply) -> None:
     try:
         inputs = [get_test_value(v) for v in node.inputs]
     except AttributeError as missing:
-        if config.compute_test_value == "warn":
-            warnings.warn(f"Cannot compute a test value for {node.op}: {missing}", stacklevel=3)
-        elif config.compute_test_value != "ignore":
-            raise ValueError(f"Cannot compute a test value for {node.op}: {missing}") from None
+        debug_error_message(f"Cannot compute a test value for {node.op}: {missing}")
         return
     with np.errstate(all="ignore"):
         for output, result in zip(node.outputs, run_node(node, inputs)):

@@ -177,6 +177,9 @@ class Apply:
     def get_parents(self) -> list[Variable]:
         return list(self.inputs)
 
+    def clone(self) -> Apply:
+        return self.clone_with_new_inputs(self.inputs)
+
     def clone_with_new_inputs(self, inputs: Sequence[Any], strict: bool = True) -> Apply:
         if all(new.type == old.type for new, old in zip(inputs, self.inputs)):
             twin = Apply(self.op, inputs, [output.clone() for output in self.outputs])

@@ -11,7 +11,7 @@ import numpy as np
 
 from .errors import users_line
 from .nodes import Type, Variable
-from .tensors import TensorType, TensorVariable
+from .tensors import Tensor, TensorType
 
 _locks = weakref.WeakSet[Any]()
 
@@ -56,10 +56,18 @@ class Generic(Type):
 class SharedVariable(Variable):
     """A variable with a current value. One that has a `default_update` is updated by every function that reads it."""
 
-    def __init__(self, name: str | None, type: Any, value: Any, strict: bool = False, allow_downcast: Any = None):
+    def __init__(
+        self,
+        name: str | None,
+        type: Any,
+        value: Any,
+        strict: bool = False,
+        allow_downcast: Any = None,
+        container: Container | None = None,
+    ) -> None:
         super().__init__(type, name=name)
         self.strict, self.allow_downcast, self.origin = strict, allow_downcast, users_line()
-        self.container = Container(type.filter(value, strict, allow_downcast))
+        self.container = container or Container(type.filter(value, strict, allow_downcast))
 
     def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Any:
         with self.container.lock:
@@ -83,7 +91,7 @@ class SharedVariable(Variable):
         return twin
 
 
-class TensorSharedVariable(SharedVariable, TensorVariable):
+class TensorSharedVariable(SharedVariable, Tensor):
     def set_value(self, new_value: Any, borrow: bool = False) -> None:
         # Current NumPy and SciPy widen to float64 where the versions that old programs were written for did not.
         widened = isinstance(new_value, np.ndarray) and (new_value.dtype, self.dtype) == ("float64", "float32")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,7 @@ class TensorType(Type):
     def clone(self, dtype: Any = None, broadcastable: Iterable[Any] | None = None) -> TensorType:
         return TensorType(dtype or self.dtype, self.broadcastable if broadcastable is None else broadcastable)
 
-    def make_variable(self, name: str | None = None) -> TensorVariable:
+    def make_variable(self, name: str | None = None) -> Tensor:
         return TensorVariable(self, name=name)
 
     def filter(self, value: Any, strict: bool = False, allow_downcast: bool | None = None) -> np.ndarray:
@@ -105,17 +106,21 @@ class TensorType(Type):
             )
         return converted
 
-    def filter_variable(self, other: Any, allow_convert: bool = True) -> TensorVariable:
+    def filter_variable(self, other: Any, allow_convert: bool = True) -> Tensor:
         if not isinstance(other, Variable):
             return TensorConstant(self, other)
-        if allow_convert and other.type != self and isinstance(other, TensorVariable):
-            known_at_least = all(theirs >= ours for ours, theirs in zip(self.broadcastable, other.broadcastable))
-            if (other.dtype, other.ndim) == (self.dtype, self.ndim) and known_at_least:
-                return other.with_pattern(self.broadcastable)
-        return super().filter_variable(other)
+        converted = self.convert_variable(other) if allow_convert and other.type != self else None
+        return super().filter_variable(other) if converted is None else converted
+
+    def convert_variable(self, var: Any) -> Tensor | None:
+        """`var` with this type, if that only makes some of its axes not broadcastable."""
+        if not isinstance(var, Tensor) or (var.dtype, var.ndim) != (self.dtype, self.ndim):
+            return None
+        known_at_least = all(theirs >= ours for ours, theirs in zip(self.broadcastable, var.broadcastable))
+        return var.with_pattern(self.broadcastable) if known_at_least else None
 
 
-class TensorVariable(Variable):
+class Tensor(Variable):
     """A symbolic array. `ops` gives it its operators, and `tensor` its NumPy-like methods."""
 
     type: TensorType
@@ -136,22 +141,26 @@ class TensorVariable(Variable):
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
-        def __getitem__(self, index: Any) -> TensorVariable: ...
-        def __neg__(self) -> TensorVariable: ...
-        def __add__(self, other: Any) -> TensorVariable: ...
+        def __getitem__(self, index: Any) -> Tensor: ...
+        def __neg__(self) -> Tensor: ...
+        def __add__(self, other: Any) -> Tensor: ...
 
         __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __floordiv__ = __add__
         __mod__ = __pow__ = __rpow__ = __and__ = __or__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
         __invert__ = __abs__ = __neg__
 
 
-class TensorConstant(Constant, TensorVariable):
+class TensorVariable(Tensor):
+    """An input or a computed tensor. Programs pick their inputs out of a graph with `isinstance` of this class."""
+
+
+class TensorConstant(Constant, Tensor):
     def signature(self) -> Any:
         # By bits, so that 0.0 and -0.0 stay apart and NaN equals itself. Large arrays are not worth comparing.
         return (self.type, self.data.shape, self.data.tobytes()) if self.data.size <= 1024 else id(self)
 
     def __repr__(self) -> str:
-        return self.name or f"TensorConstant{{{np.array2string(self.data, threshold=6).replace(chr(10), '')}}}"
+        return self.name or f"TensorConstant{{{textwrap.shorten(np.array2string(self.data, threshold=6), 60)}}}"
 
 
 def _autocast(value: Any) -> np.ndarray:

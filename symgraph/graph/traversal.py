@@ -41,6 +41,38 @@ def io_toposort(inputs: Iterable[Any], outputs: Iterable[Any]) -> list[Apply]:
     return toposort(outputs, set(inputs))
 
 
+def variables(i: Iterable[Any], o: Iterable[Any]) -> list[Any]:
+    """The variables from the inputs `i` to the outputs `o`, with the other outputs of their nodes."""
+    stops = set(i)
+    found = [y for v in ancestors(o, stops) for y in (v.owner.outputs if v.owner and v not in stops else [v])]
+    return list(dict.fromkeys(found))
+
+
+def orphans(i: Collection[Any], o: Iterable[Any]) -> list[Any]:
+    return [v for v in inputs(o, i) if v not in i]
+
+
+def ops(i: Iterable[Any], o: Iterable[Any]) -> set[Apply]:
+    return set(io_toposort(i, o))
+
+
+def list_of_nodes(inputs: Iterable[Any], outputs: Iterable[Any]) -> list[Apply]:
+    return io_toposort(inputs, outputs)[::-1]
+
+
+def clone_get_equiv(
+    inputs: Iterable[Any], outputs: Iterable[Any], copy_inputs: bool = True, copy_orphans: bool = True, memo: Any = None
+) -> dict[Any, Any]:
+    """A copy of each variable and node between `inputs` and `outputs`, unless `memo` has one."""
+    twins, given, outputs = {} if memo is None else memo, set(inputs), list(outputs)
+    for v in [*given, *orphans(given, outputs)]:
+        twins.setdefault(v, v.clone() if (copy_inputs if v in given else copy_orphans) else v)
+    for node in toposort(outputs, given):
+        twin = twins.setdefault(node, node.clone_with_new_inputs([twins[v] for v in node.inputs]))
+        twins.update({old: new for old, new in zip(node.outputs, twin.outputs) if old not in twins})
+    return twins
+
+
 def substitute(
     outputs: Iterable[Any], replacements: Mapping[Any, Any], strict: bool = True, copy_all: bool = False
 ) -> list[Any]:
@@ -75,11 +107,16 @@ def replacements(replace: Any, strict: bool, what: str) -> dict[Any, Any]:
     return checked
 
 
-def clone(output: Any, replace: Any = None, strict: bool = True, share_inputs: bool = True) -> Any:
-    """A copy of the graph of one variable or a list of them, with some variables replaced."""
+def clone(
+    output: Any, replace: Any = None, strict: bool = True, share_inputs: bool = True, copy_inputs: bool = True
+) -> Any:
+    """A copy of the graph of one variable or a list of them, with some variables replaced.
+
+    `copy_inputs` is the old, misleading name of `share_inputs`.
+    """
     outputs = [output] if isinstance(output, Variable) else list(output)
     chosen = replacements(replace, strict, "replace")
-    if not share_inputs:
+    if not (share_inputs and copy_inputs):
         outputs = substitute(outputs, chosen, strict)
         chosen = {v: v.clone() for v in inputs(outputs)}
     twins = substitute(outputs, chosen, strict, copy_all=True)

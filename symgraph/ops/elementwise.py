@@ -49,6 +49,10 @@ class Elemwise(Primitive):
     dtype: str | None = None  # Only a cast has one.
     is_elementwise = True
 
+    def __new__(cls, name: Any = "", *settings: Any, **named_settings: Any) -> Any:
+        """Theano's programs pass a scalar op, or a function of `theano.scalar`. Here those take tensors already."""
+        return object.__new__(cls) if isinstance(name, str) else functools.partial(name)
+
     @property
     def function(self) -> ScalarFunction:
         return FUNCTIONS[self.name]

@@ -9,9 +9,7 @@ import numpy as np
 from ..graph.errors import MethodNotDefined
 from ..graph.nodes import Apply, Op
 from ..graph.sizes import Shape, Sizes
-from ..graph.tensors import TensorType, TensorVariable
-
-Tensor = TensorVariable
+from ..graph.tensors import Tensor, TensorType
 
 
 @dataclass(frozen=True)

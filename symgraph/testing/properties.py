@@ -11,7 +11,7 @@ import numpy as np
 
 from ..functions.function import function
 from ..graph.interpreter import internal_graphs
-from ..graph.tensors import FLOATS, TensorType, TensorVariable
+from ..graph.tensors import FLOATS, Tensor, TensorType
 from ..inspection.finite_differences import GradientError
 from .agreement import Disagreement, check_compiled, difference
 from .slopes import NO_DERIVATIVE, Derivatives, SingularGradient, Verdict
@@ -100,7 +100,7 @@ class _Subject:
         inputs = [kind(f"argument {position}") for position, kind in enumerate(types)]
         built = self.build(*inputs)
         outputs = list(built) if isinstance(built, (list, tuple)) else [built]
-        if not outputs or not all(isinstance(y, TensorVariable) for y in outputs):
+        if not outputs or not all(isinstance(y, Tensor) for y in outputs):
             raise TypeError(f"check_gradients needs a function that returns tensor variables, not {built!r:.60}.")
         varied = [x for x in inputs if x.dtype in FLOATS]
         if not varied:

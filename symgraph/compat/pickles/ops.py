@@ -7,7 +7,7 @@ from typing import Any
 from ... import gradient
 from ... import tensor as T
 from ...graph.nodes import Constant
-from ...graph.tensors import TensorType, TensorVariable
+from ...graph.tensors import Tensor, TensorType
 from ...ifelse import ifelse
 from ...ops.draw import Draw
 from ...tensor import raw_random
@@ -43,8 +43,8 @@ def _elementwise(op: Any, *inputs: Any) -> Any:
 def _plain(variable: Any) -> Any:
     """An axis or an index as the user wrote it, before Theano wrapped it in a variable."""
     if isinstance(variable, Constant):
-        return variable.data.item() if isinstance(variable, TensorVariable) and not variable.ndim else variable.data
-    return variable if isinstance(variable, TensorVariable) else slice(*map(_plain, variable.owner.inputs))
+        return variable.data.item() if isinstance(variable, Tensor) and not variable.ndim else variable.data
+    return variable if isinstance(variable, Tensor) else slice(*map(_plain, variable.owner.inputs))
 
 
 def _basic_index(op: Any, bounds: tuple[Any, ...]) -> tuple[Any, ...]:
