@@ -20,9 +20,10 @@ MAX_RING = 1024
 class _Elastic:
     """Memory for a result whose shape is found inside a block, and that is read after it."""
 
-    def __init__(self, table: Table, rank: int, dtype: str) -> None:
+    def __init__(self, table: Table, rank: int, dtype: str, grows: bool = False) -> None:
         self.table, self.dtype = table, dtype
         self.buffer, self.lengths = table.buffer(rank), [table.new_register() for _ in range(rank)]
+        self.buffer.grows = grows
 
     def reserve(self, shape: Shape) -> View:
         for register, length in zip(self.lengths, shape):
@@ -48,14 +49,26 @@ class _History:
         self.rows = self.steps + self.carried if self.whole else max(read or 0, fewest)
         self.shape = self.rows, *body.analysis.shape(self.variable)
         self.elastic = None
-        if not all(map(body.analysis.is_steady, self.shape)):
-            self.elastic = _Elastic(self.table, len(self.shape), self.last.dtype)
+        # Beside `until`, the number of steps is only a limit, and may be far more than memory holds.
+        self.grows = self.whole and step.until is not None and not self.reverse
+        if self.grows or not all(map(body.analysis.is_steady, self.shape)):
+            self.elastic = _Elastic(self.table, len(self.shape), self.last.dtype, self.grows)
         elif self.whole and step.until is None:
             self.memory = scope.allocate(self.stack)
         else:
             self.memory = self.table.allocate(self.shape, self.last.dtype)
         if self.carried:
-            copy(self.table, scope.view(node.op.split(node.inputs)[2][k]), self.after(0))
+            copy(self.table, scope.view(node.op.split(node.inputs)[2][k]), self.state(0))
+
+    def _make_room(self, done: Size) -> None:
+        if self.elastic:
+            rows = done + self.carried + 1 if self.grows else self.rows
+            self.memory = self.elastic.reserve((rows, *self.shape[1:]))
+
+    def state(self, done: Size) -> View:
+        """The carried value that the next step reads. Memory may move now, but not during that step."""
+        self._make_room(done)
+        return self.after(done)
 
     def _row(self, done: Size) -> Size:
         if not self.whole:  # The ring is turned so that the final values end up in order.
@@ -67,10 +80,10 @@ class _History:
         return self.memory.along(0, self._row(done))
 
     def destination(self, done: Size) -> View:
-        if self.elastic:
-            for before, now in zip(self.elastic.view().shape, self.shape):
+        if self.elastic and not self.carried:
+            for before, now in zip(self.elastic.view().shape[1:], self.shape[1:]):
                 self.table.check(equal(done, 0) | equal(before, now))
-            self.memory = self.elastic.reserve(self.shape)
+            self._make_room(done)
         return self.after(done + 1)
 
     def results(self, done: Size, stopped_early: bool) -> dict[Any, View]:
@@ -134,7 +147,7 @@ def lower_loop(scope: Scope, node: Apply) -> None:
         inputs.update(
             (v, view.along(0, steps - 1 - done if op.reverse else done)) for v, view in sequence_views.items()
         )
-        inputs.update((history.variable, history.after(done)) for history in histories if history.carried)
+        inputs.update((history.variable, history.state(done)) for history in histories if history.carried)
         scope.run_inner(body, inputs, [functools.partial(history.destination, done) for history in histories])
         again = (done + 1 < steps) * (1 if until is None else equal(body.analysis.value(until), 0))
         table.register(again)

@@ -177,9 +177,11 @@ class Frame:
         self.held: list[Any] = []  # The results of the last op that ran in Python.
         self.outgrown: list[Any] = []  # Rows that have yet to run may hold addresses in these, until the call ends.
 
-    def grow(self, slot: int, size_register: int) -> None:
+    def grow(self, slot: int, size_register: int, keep: bool) -> None:
         # Growing by at least a quarter bounds the waste when a loop needs a little more in every step.
-        size = max(self.words[size_register], self.words[slot + 1] * 5 // 4)
+        address, capacity = self.words[slot], self.words[slot + 1]
+        size = max(self.words[size_register], capacity * 2 if keep else capacity * 5 // 4)
         self.outgrown.append(self.slots.get(slot))
         self.slots[slot], self.words[slot] = team.aligned(size)
         self.words[slot + 1] = size
+        ctypes.memmove(self.words[slot], address, capacity * keep)

@@ -42,6 +42,7 @@ class Buffer:
         self.first = self.last = time
         self.rank = rank
         self.size: Size = None  # Set if it is known from the start, and so is reserved before any kernel runs.
+        self.grows = False  # Whether it keeps its contents when more is reserved.
         self.register = 0
         self.reservations: list[list[Any]] = []
 
@@ -221,8 +222,12 @@ class Table:
                 self.prologue.rows += buffer.reservations
         for buffer in tenants:
             for row in buffer.reservations:
-                self.requests.append(lambda frame, _, size=row[2]: frame.grow(slot, size))  # type: ignore[misc]
+                self.requests.append(functools.partial(_grow, slot, row[2], buffer.grows))
                 row += [slot, len(self.requests) - 1]
+
+
+def _grow(slot: int, size_register: int, keep: bool, frame: Any, _: list[Any]) -> None:
+    frame.grow(slot, size_register, keep)
 
 
 def _slots(buffers: list[Buffer]) -> list[list[Buffer]]:

@@ -96,6 +96,7 @@ class Convolution(Primitive):
             sizes.require(window > 0, "a convolution's filters cannot be empty")
         for value in values:
             sizes.require(value >= 0, "a convolution's padding and lengths cannot be negative")
+            sizes.require(value < 1 << 44, "a convolution's padding or lengths are too big")
         problem = "the images' channels (axis 1) must be as many as the filters' channels (axis 1) times num_groups"
         sizes.require(equal(images[1], filters[1] * self.groups), problem)
         sizes.require(equal(filters[0] % self.groups, 0), "the number of filters must be divisible by num_groups")

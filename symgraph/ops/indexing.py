@@ -51,7 +51,7 @@ def spans(sizes: Sizes, layout: Layout, x: Tensor, positions: Sequence[Tensor]) 
 
 
 def _slice_span(sizes: Sizes, item: slice, n: Size) -> Span:
-    step = 1 if item.step is None else item.step
+    step = 1 if item.step is None else maximum(item.step, -(1 << 62))  # The least int64 cannot be negated.
     sizes.require(1 - equal(step, 0), "a slice's step cannot be zero")
     backwards = step < 0
     low, high = select(backwards, -1, 0), select(backwards, n - 1, n)

@@ -1,5 +1,6 @@
 """Ops that arrange elements without changing them, and what is known of shapes while a graph is built."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -281,6 +282,8 @@ class Join(Primitive):
         for axis, lengths in enumerate(zip(*map(sizes.shape, parts))):
             for n in lengths[1:] if axis != self.axis else ():
                 sizes.require(equal(n, lengths[0]), "joined arrays must agree on all their other axes")
+            if axis == self.axis:  # A broadcast needs no memory, so nothing else keeps the sum from overflowing.
+                sizes.require(functools.reduce(maximum, lengths) < 1 << 44, "the joined array is too big")
             shape.append(sum(lengths) if axis == self.axis else lengths[0])
         return tuple(shape)
 

@@ -106,3 +106,26 @@ def test_shapes_that_depend_on_data():
 def test_half_floats_run_in_python():
     x = T.vector(dtype="float16")
     agree([x], [x[::2], T.exp(x).sum(), x.astype("float32") + 1], [np.arange(5, dtype="float16")])
+
+
+@pytest.mark.parametrize("limit", [10**4, 2**31 - 1, 2**63 - 1])
+def test_the_limit_of_a_scan_with_until_takes_no_memory(limit):
+    x, stop, n = T.dvector(), T.dscalar(), T.lscalar()
+
+    def step(h, previous):
+        return [h + 1, previous + h, 2 * h, h[h > -1]], symgraph.scan_module.until(h[0] >= stop)
+
+    stacks, _ = symgraph.scan(step, outputs_info=[x, x, None, None], n_steps=n)
+    f = symgraph.function([x, stop, n], stacks, "FAST_RUN")
+    for steps, width in [(1, 2), (300, 2), (5, 50), (700, 40)]:
+        before = np.arange(steps)[:, None] + np.arange(width)
+        expected = [before + 1, before.cumsum(0) + before[0], 2 * before, before]
+        np.testing.assert_equal(f(before[0], steps - 1, limit), expected)
+    assert f.fn.interpreted_calls == 0
+
+
+def test_lengths_and_steps_at_the_ends_of_int64():
+    x, n = T.dvector(), T.lscalar()
+    np.testing.assert_equal(symgraph.function([x, n], x[::n], "FAST_RUN")([1, 2, 3], -(2**63)), [3])
+    with pytest.raises(ValueError, match="too big"):
+        symgraph.function([n], T.concatenate([T.ones((n,))] * 4 + [T.ones(3)])[-1], "FAST_RUN")(2**62)
