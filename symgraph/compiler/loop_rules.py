@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from ..graph.nodes import Apply
+from ..graph.order import postorder
 from ..graph.rewrite import Rewriter, Rules
 from ..graph.traversal import substitute, toposort
 from ..ops.control import Loop, Step, loop
 from ..ops.elementwise import Elemwise
 from ..ops.indexing import Gather, Slice, join_index, take_slice
 from ..ops.primitive import Tensor, made_by
-from ..ops.reductions import MatMul
+from ..ops.reductions import LogSumExp, MatMul, Reduce
 from ..ops.shapes import Dim, DimShuffle, Reshape, dims, dimshuffle, expand_like, known_value, pad
 from .simplify import number_in, unexpanded
 
@@ -51,7 +52,7 @@ def _share_stacks(step: Step, known: dict[Any, Any], stacks: list[Any], reverse:
 
 def _products_of_rows(step: Step, stacks: dict[Any, Any], outer: dict[Any, Any]) -> dict[Any, Any]:
     """Products of an invariant matrix with what the sequences alone decide, and their values for all steps at once."""
-    varying, products = step.varying(), {}
+    varying, products, unreduced = step.varying(), {}, _unreduced(step)
     if any(hasattr(node.op, "needed_inputs") for node in toposort(step.roots)):
         return {}
     for node in toposort(step.roots):
@@ -62,9 +63,19 @@ def _products_of_rows(step: Step, stacks: dict[Any, Any], outer: dict[Any, Any])
                 for built in toposort([stack], {*operands}):
                     built.origin = node.origin
                 stacks[node.outputs[0]] = stack.with_pattern((False, *node.outputs[0].broadcastable))
-                if isinstance(node.op, MatMul):
+                if isinstance(node.op, MatMul) and node.outputs[0] in unreduced:
                     products[node.outputs[0]] = stacks[node.outputs[0]]
     return products
+
+
+def _unreduced(step: Step) -> set[Any]:
+    """The values that reach the end of a step whole. Programs loop over the others so as never to hold them all."""
+
+    def sources(v: Any) -> list[Any]:
+        return v.owner.inputs if v.owner and not isinstance(v.owner.op, (Dim, Gather, LogSumExp, Reduce)) else []
+
+    read = {v for node in toposort(step.outputs) for v in node.inputs}  # These may be collected only for a gradient.
+    return set(postorder([v for k, v in enumerate(step.outputs) if k < len(step.carried) or v not in read], sources))
 
 
 def _for_all_steps(op: Any, operands: list[Any], stacked: list[bool]) -> Tensor | None:

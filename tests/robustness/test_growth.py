@@ -87,3 +87,13 @@ def test_memory_is_flat_over_calls_and_shapes(shapes):
     finally:
         tracemalloc.stop()
     assert held[1] - held[0] < 10_000  # Five bytes a call.
+
+
+def test_a_scan_that_reduces_each_rows_product_holds_one_at_a_time():
+    x, known = T.dmatrix(), symgraph.shared(np.arange(10_000.0).reshape(2, 5000))
+    f = symgraph.function([x], symgraph.map(lambda row: (row.dot(known) + 1).argmax(), x)[0])
+    tracemalloc.start()
+    nearest = f(np.ones((500, 2)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (nearest == 4999).all() and peak < 500 * 5000 * 8 / 2
