@@ -15,7 +15,7 @@ from .indexing import Gather, Slice
 from .primitive import Primitive, Tensor, made_by
 from .reductions import LogSumExp, Reduce, Softmax
 from .scalars import add, divide, exp, expm1, inv, log, log1p, neg, sigmoid, softplus, sub
-from .shapes import DimShuffle, Reshape, known_value
+from .shapes import DimShuffle, Expand, Reshape, known_value
 
 # A better expression, and the variables that it is built from.
 Form = tuple[Tensor, list[Tensor]] | None
@@ -86,7 +86,7 @@ def log1p_of_exp(node: Apply, _: Any) -> Form:
 def log_of_selection(node: Apply, _: Any) -> Form:
     """Taking elements commutes with log, so log(softmax(x)[rows, labels]) is as good as log(softmax(x))."""
     x, selections = node.inputs[0], []
-    while made_by(x, DimShuffle) or made_by(x, Reshape) or made_by(x, Slice) or made_by(x, Gather):
+    while any(made_by(x, kind) for kind in (DimShuffle, Expand, Gather, Reshape, Slice)):
         selections.append(x.owner)
         x = x.owner.inputs[0]
     form = _log_of(x)
