@@ -57,7 +57,7 @@ class Fused:
         )
         loads, targets = views[: len(loads)], views[len(loads) :]
         if len(self.shape) > 1:  # A broadcast needs no memory, so nothing else keeps its size from overflowing.
-            self.table.check(count(self.shape) < 1 << 60)
+            self.table.check(count(self.shape) < 1 << 60, _too_many_elements)
         loop = self._described(shape, loads, targets)
         product = Product(self.table, shape, self.factors) if self.factors else None
         cuts = product.blocking.cuts if product else cut_loop(shape, loop)
@@ -102,6 +102,11 @@ class Fused:
         finish = kernel(loops.finish_reduction, op.kind, op.accumulator, op.dtype)
         target = layout._replace(address=select(direct, result.address, partials.address), strides=tuple(strides))
         return target, (finish, 1 - direct, [result.address, partials.address, rows, columns])
+
+
+def _too_many_elements(*_: Any) -> None:
+    # The interpreter must not be left to find this: it would fill the memory on its way, one step of a scan at a time.
+    raise MemoryError("An array in this function is too big: it has more elements than any memory holds.")
 
 
 def _access(view: View) -> str:

@@ -128,11 +128,13 @@ class Table:
     def address_of(self, size: Size) -> Size:
         return self.frame + 8 * self.register(size)
 
-    def check(self, condition: Size) -> None:
+    def check(self, condition: Size, refuse: Request | None = None) -> None:
+        """If the condition is false, `refuse` raises the error. Without it, the interpreter finds one."""
         block = self._home(condition)
         if (condition, block) not in self._checked:
             self._checked.add((condition, block))
-            block.rows.append([p.ASK_UNLESS, self.register(condition), p.FAILED])
+            self.requests += [refuse] if refuse else []
+            block.rows.append([p.ASK_UNLESS, self.register(condition), len(self.requests) - 1 if refuse else p.FAILED])
 
     def ask(self, request: Request, unless: Size = 0) -> None:
         self.requests.append(request)

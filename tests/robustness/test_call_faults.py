@@ -9,6 +9,7 @@ from child_process import run
 
 import symgraph
 import symgraph.tensor as T
+from symgraph.compiler.executor import Compiled
 from symgraph.kernels import loader, store
 
 
@@ -121,7 +122,9 @@ IMPOSSIBLE = {
 
 
 @pytest.mark.parametrize("name", IMPOSSIBLE)
-def test_an_impossible_allocation_raises_memory_error(name):
+def test_an_impossible_allocation_raises_memory_error(name, monkeypatch):
+    # Falling back on the interpreter could use up the machine's memory before it failed.
+    monkeypatch.setattr(Compiled, "_recover", lambda *_: pytest.fail("the call was left to the interpreter"))
     n, calls = T.lscalar(), symgraph.shared(0)
     f = symgraph.function([n], IMPOSSIBLE[name](n), updates=[(calls, calls + 1)])
     expected = f(2)
