@@ -7,6 +7,7 @@ from typing import Any
 from ..graph.interpreter import internal_graphs
 from ..graph.nodes import Apply, Op
 from ..graph.rewrite import Rewriter, Rules
+from ..graph.tensors import constant
 from ..graph.traversal import toposort
 from ..ops.backward import GradientFilter
 from ..ops.elementwise import cast
@@ -71,25 +72,46 @@ def use_stable_form(node: Apply, _: Rewriter) -> Any:
     return form and form[0]
 
 
+def _is_zero(x: Any) -> bool:
+    return x.owner is None and all(x.broadcastable) and known_value(x) == 0
+
+
 @STABILISE.on(mul)
 def times_zero(node: Apply, _: Rewriter) -> Any:
     """x * 0 is 0, as in Theano, even where x is NaN or infinite."""
     output = node.outputs[0]
     for zero, other in zip(node.inputs, node.inputs[::-1]):
-        if zero.owner is None and all(zero.broadcastable) and known_value(zero) == 0:
+        if _is_zero(zero):
             return expand_like(cast(zero, output.dtype), other)
     return None
+
+
+def _zero_choice(x: Any) -> int | None:
+    """Which input is a plain 0, if `x` is a switch with one."""
+    choices = made_by(x, switch)
+    return next((k for k in (1, 2) if choices and _is_zero(choices[k])), None)
 
 
 @STABILISE.on(mul, divide, neg)
 def keep_unselected_zeros(node: Apply, _: Rewriter) -> Any:
     """switch(c, x, 0) / y is 0 where c is false, whatever y is: an unused branch must not leak NaN into a gradient."""
     for position, operand in enumerate(node.inputs if node.op == mul else node.inputs[:1]):
-        choices = made_by(operand, switch)
-        for zero, kept in ((1, 2), (2, 1)) if choices else ():
-            if choices[zero].owner is None and all(choices[zero].broadcastable) and known_value(choices[zero]) == 0:
-                operands, choices = list(node.inputs), list(choices)
-                operands[position] = cast(choices[kept], operand.dtype)
-                choices[kept] = node.op(*operands)
-                return cast(switch(*choices), node.outputs[0].dtype)
+        if zero := _zero_choice(operand):
+            operands, choices, kept = list(node.inputs), list(operand.owner.inputs), 3 - zero
+            operands[position] = cast(choices[kept], operand.dtype)
+            choices[kept] = node.op(*operands)
+            return cast(switch(*choices), node.outputs[0].dtype)
     return None
+
+
+@STABILISE.on(switch)
+def merge_masks(node: Apply, _: Rewriter) -> Any:
+    """Otherwise the rule above would copy a whole chain of masks for each factor."""
+    value, conditions = node.outputs[0], list[Any]()
+    while len(conditions) < 2 and (zero := _zero_choice(value)):
+        condition = cast(value.owner.inputs[0], "bool")
+        conditions.append(condition if zero == 2 else ~condition)
+        value = value.owner.inputs[3 - zero]
+    if len(conditions) < 2 or value.dtype != node.outputs[0].dtype:
+        return None
+    return switch(conditions[0] & conditions[1], value, constant(0, dtype=value.dtype))

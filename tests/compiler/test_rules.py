@@ -50,6 +50,7 @@ CASES = {
         ("ab b ab", lambda x, y, z: T.switch(x > 0, y, 0) * z),
         ("ab b a1", lambda x, y, z: -T.switch(x > 0, 0, y) / z),
     ],
+    "merge_masks": [("ab b a1", lambda x, y, z: T.switch(z > 0, 0, T.switch(T.floor(x), y, 0)))],
     "spelled_out_sigmoid": [("ab b", lambda x, y: [1 / (1 + T.exp(-x * y)), T.inv(T.exp(y) + 1)])],
     "nothing_stretches": [
         ("ab ab", lambda x, y: T.set_subtensor(x[::-1], y)),

@@ -97,3 +97,13 @@ def test_a_scan_that_reduces_each_rows_product_holds_one_at_a_time():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (nearest == 4999).all() and peak < 500 * 5000 * 8 / 2
+
+
+def test_a_chain_of_masks_and_factors_stays_linear():
+    def nodes(layers):
+        h = x = T.dvector()
+        for _ in range(layers):
+            h = T.switch(h > 0, h, 0) * x
+        return len(symgraph.function([x], T.grad(h.sum(), x), "FAST_COMPILE").maker.fgraph.toposort())
+
+    assert nodes(40) < 5 * nodes(10)
