@@ -218,7 +218,10 @@ class Function:
         name: Any = None,
         profile: Any = None,
     ) -> "Function":
-        """The same function, with the shared variables in `swap` replaced, or without its updates."""
+        """The same function, with the shared variables in `swap` replaced, or without its updates.
+
+        As in Theano, the copy returns a list, even of a single output.
+        """
         old, swap = self.computation, dict(swap or {})
         for before, after in swap.items():
             if before not in old.shared:
@@ -235,10 +238,12 @@ class Function:
         for parameter in parameters:
             if parameter.update is not None:  # The copy goes on from the present state, on its own.
                 parameter.value = parameter.value.value
-        return Function(parameters, self.form, new, self.mode, name or self.name, profile)
+        return Function(parameters, list, new, self.mode, name or self.name, profile)
 
     def __copy__(self) -> "Function":
-        return self.copy()
+        twin = self.copy()
+        twin.form = self.form
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self.parameters, self.form, self.computation, self.mode, self.name, bool(self.profile))

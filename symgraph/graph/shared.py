@@ -34,7 +34,11 @@ class Container:
         self.lock = threading.RLock()
         _locks.add(self.lock)
 
-    value = data = property(lambda self: self.storage[0], lambda self, value: self.storage.__setitem__(0, value))
+    def _store(self, value: Any) -> None:
+        with self.lock:  # The driver swaps arrays in and out of `storage` without the GIL.
+            self.storage[0] = value
+
+    value = data = property(lambda self: self.storage[0], _store)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Container, (self.value,)
@@ -78,8 +82,7 @@ class SharedVariable(Variable):
             value = self.type.filter(new_value, self.strict, self.allow_downcast)
         except TypeError as error:
             raise TypeError(f"Bad value for the shared variable {self}: {error}") from None
-        with self.container.lock:
-            self.container.value = value if borrow else _private_copy(value)
+        self.container.value = value if borrow else _private_copy(value)
 
     def zero(self, borrow: bool = False) -> None:
         self.set_value(np.zeros_like(self.container.value), borrow=True)

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -219,7 +220,7 @@ def test_a_copy_shares_state_unless_it_is_swapped():
     other = shared(100.0)
     f.copy()(1)
     f.copy(swap={total: other})(2)
-    assert f.copy(delete_updates=True)(4) == 1
+    assert f.copy(delete_updates=True)(4)[0] == 1
     assert (total.get_value(), other.get_value()) == (1, 102)
     with pytest.raises(ValueError):
         f.copy(swap={other: total})
@@ -240,3 +241,14 @@ def test_eval_follows_shared_values_and_leaves_no_trace_in_pickles():
     w.set_value(5)
     assert y.eval({x: 3}) == 15
     assert len(pickle.dumps(y)) == size
+
+
+def test_storing_in_a_container_waits_for_a_call_that_updates_it():
+    container = shared(1.0).container
+    writer = threading.Thread(target=setattr, args=(container, "value", np.array(2.0)))
+    with container.lock:
+        writer.start()
+        writer.join(0.05)
+        assert container.value == 1
+    writer.join()
+    assert container.value == 2

@@ -58,7 +58,7 @@ def test_a_deep_graph_is_copied(duplicate):
 @DUPLICATES
 def test_a_deep_function_is_copied(duplicate):
     x = T.dscalar()
-    assert duplicate(function([x], chain(x), mode="FAST_COMPILE")).copy()(3) == 3
+    assert duplicate(function([x], chain(x), mode="FAST_COMPILE")).copy()(3) == [3]
 
 
 @DUPLICATES

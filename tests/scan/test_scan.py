@@ -156,7 +156,7 @@ def test_loops_pickle_and_follow_givens():
     slope = T.grad(scan(lambda a, s: s * w + a, x, h)[0][-1], w)
     f = symgraph.function([x], slope, givens={h: T.constant(1.0, dtype="float64")})
     twins = [f, pickle.loads(pickle.dumps(f)), copy.deepcopy(f), f.copy(swap={w: symgraph.shared(3.0)})]
-    assert [twin([1, 1]) for twin in twins] == [5, 5, 5, 7]
+    assert [twin([1, 1]) for twin in twins] == [5, 5, 5, [7]]
 
 
 @pytest.mark.parametrize(
