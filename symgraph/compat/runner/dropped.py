@@ -9,6 +9,8 @@ import string
 import sys
 import time
 import types
+import urllib.parse
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -40,7 +42,10 @@ DROPPED: dict[str, dict[str, Any]] = {
     "collections": {name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"},
     "fractions": {"gcd": math.gcd},
     "inspect": {"ArgSpec": ArgSpec, "getargspec": lambda function: ArgSpec(*inspect.getfullargspec(function)[:4])},
-    "itertools": {"ifilter": filter, "imap": map, "izip": zip, "izip_longest": itertools.zip_longest},
+    "itertools": {
+        **{"ifilter": filter, "ifilterfalse": itertools.filterfalse},
+        **{"imap": map, "izip": zip, "izip_longest": itertools.zip_longest},
+    },
     "numpy": {
         **{name: getattr(builtins, name) for name in ("complex", "float", "int", "object", "str")},
         **dict.fromkeys(("Inf", "Infinity", "PINF", "infty"), np.inf),
@@ -63,10 +68,11 @@ DROPPED: dict[str, dict[str, Any]] = {
         "sometrue": np.any,
         "string_": np.bytes_,
         "trapz": np.trapezoid,
+        "typeDict": np.sctypeDict,
         "unicode": str,
         "unicode_": np.str_,
     },
-    "operator": {"div": runtime.divide, "idiv": runtime.divide_in_place},
+    "operator": {name: partial(runtime.operate, name) for name in runtime.DIVISIONS},
     "string": {
         **{name: getattr(string, f"ascii_{name}") for name in ("letters", "lowercase", "uppercase")},
         **{name: getattr(str, name) for name in ("lower", "maketrans", "replace", "split", "strip", "upper")},
@@ -80,7 +86,7 @@ DROPPED: dict[str, dict[str, Any]] = {
     },
     "urllib": {
         **{name: _later("urllib.request", name) for name in ("urlopen", "urlretrieve")},
-        **{name: _later("urllib.parse", name) for name in ("quote", "unquote", "urlencode")},
+        **{name: getattr(urllib.parse, name) for name in ("quote", "unquote", "urlencode")},
     },
 }
 

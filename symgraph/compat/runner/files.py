@@ -2,12 +2,18 @@
 
 import builtins
 import gzip
+import inspect
 import io
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-CHANGED_METHODS = {"join", "read", "readline", "readlines", "write"}
+RUNTIME = "__python2__"  # the global through which a translated module reaches `runtime`
+GIVE_BYTES = {"check_output", "communicate", "encode", "getvalue", "read"}
+CHANGED_METHODS = {*GIVE_BYTES, "join", "readline", "readlines", "write", "writelines"}
+TEXT_METHODS = {"lower", "lstrip", "replace", "rsplit", "rstrip", "split", "splitlines", "strip", "upper"}
+SEARCHES = {"count", "endswith", "find", "index", "rfind", "startswith"}
 
 
 def as_text(data: Any) -> Any:
@@ -31,9 +37,16 @@ def binary(file: Any) -> Any:
 
 
 class Data(bytes):
-    """What `read` gives on a binary file: bytes for `struct` and NumPy, and text when compared with it or split."""
+    """Python 2's `str` where Python 3 gives bytes: bytes for `struct` and NumPy, and text wherever it meets text."""
 
-    __hash__ = bytes.__hash__
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
 
     def __eq__(self, other: object) -> bool:
         return bytes.__eq__(self, as_bytes(other))
@@ -41,10 +54,51 @@ class Data(bytes):
     def __ne__(self, other: object) -> bool:
         return bytes.__ne__(self, as_bytes(other))
 
+    def __contains__(self, part: Any) -> bool:
+        return super().__contains__(as_bytes(part))
+
+    def __add__(self, other: Any) -> Any:
+        return Data(b"".join([self, as_bytes(other)]))
+
+    def __radd__(self, other: Any) -> Any:
+        return Data(b"".join([as_bytes(other), self]))
+
+    def __iter__(self) -> Any:
+        return (Data([byte]) for byte in super().__iter__())
+
     def __getattribute__(self, name: str) -> Any:
-        if name in ("lower", "replace", "rstrip", "split", "splitlines", "strip"):
-            return getattr(as_text(self), name)
-        return super().__getattribute__(name)
+        if name in TEXT_METHODS:
+            return partial(_as_text_or_bytes, self, name)
+        found = super().__getattribute__(name)
+        return (lambda part, *bounds: found(as_bytes(part), *bounds)) if name in SEARCHES else found
+
+
+def _as_text_or_bytes(data: Data, name: str, *arguments: Any) -> Any:
+    """A library that passes bytes expects them back."""
+    if any(type(argument) is bytes for argument in arguments):
+        return getattr(bytes, name)(data, *arguments)
+    return getattr(str(data), name)(*map(as_text, arguments))
+
+
+class Characters:
+    """`Data` as the program itself indexes it. Libraries that are handed the same bytes still get numbers."""
+
+    def __init__(self, data: Data) -> None:
+        self.data = data
+
+    def __getitem__(self, index: Any) -> Data:
+        return Data(self.data[index] if isinstance(index, slice) else [self.data[index]])
+
+
+def as_data(result: Any) -> Any:
+    if type(result) is tuple:
+        return tuple(map(as_data, result))
+    return Data(result) if type(result) is bytes else result
+
+
+def lines(iterable: Any) -> Any:
+    """What a loop goes over. A binary file that a library opened, such as a member of a zip file, gives text too."""
+    return map(as_text, iterable) if isinstance(iterable, io.BufferedIOBase) else iterable
 
 
 class _Reader(io.BufferedReader):
@@ -86,13 +140,24 @@ def method(owner: Any, name: str, today: Callable[..., Any]) -> Callable[..., An
     """A method as the program itself calls it. Libraries that are handed the same file still get bytes."""
     if name == "join" and isinstance(owner, str):
         return lambda parts: today(map(as_text, parts))
+    if name == "join" and isinstance(owner, Data):
+        return lambda parts: Data(today(map(as_bytes, parts)))
     if name == "write" and isinstance(owner, io.TextIOWrapper):
         return lambda data: today(data) if isinstance(data, str) else binary(owner).write(data)
+    if name == "write" and isinstance(owner, io.StringIO):
+        return lambda data: today(as_text(data))
+    if name in GIVE_BYTES and inspect.isroutine(today) and not _is_translated(today):
+        return lambda *arguments, **options: as_data(today(*arguments, **options))
     if not isinstance(owner, io.BufferedIOBase):
         return today
     return {
-        "read": lambda *size: Data(today(*size)),
         "readline": lambda *size: as_text(today(*size)),
         "readlines": lambda *size: list(map(as_text, today(*size))),
         "write": lambda data: today(as_bytes(data)),
-    }[name]
+        "writelines": lambda parts: today(map(as_bytes, parts)),
+    }.get(name, today)
+
+
+def _is_translated(function: Any) -> bool:
+    """A model's own `encode` stays itself, so that it can be kept and pickled."""
+    return RUNTIME in getattr(function, "__globals__", ())

@@ -21,6 +21,8 @@ from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from . import files, meaning, runtime, syntax
 
 LIBRARY = Path(inspect.__file__).resolve().parent  # Asking `sysconfig` would import a module in mid-import.
@@ -55,7 +57,7 @@ def _compile(tree: ast.mod, filename: str, mode: str, true_division: bool) -> Co
 
 def prepare(namespace: dict[str, Any]) -> None:
     """Make a module's globals ready for translated code."""
-    namespace[meaning.RUNTIME] = runtime
+    namespace[files.RUNTIME] = runtime
     namespace["__builtins__"] = {**vars(builtins), **BUILTINS}
 
 
@@ -91,7 +93,7 @@ def _run(code: CodeType, caller: FrameType, globals: Any, locals: Any) -> Any:
         if locals is None:
             _check_assignments(code, caller)
             locals = caller.f_locals
-    if meaning.RUNTIME not in globals:
+    if files.RUNTIME not in globals:
         own_builtins = globals.get("__builtins__")
         prepare(globals)
         if own_builtins is not None:
@@ -165,6 +167,31 @@ def _cmp(left: Any, right: Any) -> int:
     return int(left > right) - int(left < right)
 
 
+def _sum(items: Any, start: Any = 0) -> Any:
+    return functools.reduce(functools.partial(runtime.operate, "add"), items, start)
+
+
+def _isinstance(value: Any, kinds: Any) -> bool:
+    """NumPy's int64 was a kind of int."""
+    return isinstance(value, kinds) or type(value) is np.int64 and issubclass(int, kinds)
+
+
+def _hasattr(owner: Any, name: str) -> bool:
+    if name == "__iter__" and isinstance(owner, str):  # This was how lists were told from strings.
+        return False
+    try:
+        runtime.attribute(owner, name)
+    except Exception:  # Any error counted as no.
+        return False
+    return True
+
+
+def _ord(character: Any) -> int:
+    """A byte that is no text is kept as a lone surrogate."""
+    code = ord(character)
+    return code - 0xDC00 if 0xDC80 <= code <= 0xDCFF else code
+
+
 class _FileType(type):
     def __call__(cls, *arguments: Any, **options: Any) -> Any:
         return files.open(*arguments, **options)
@@ -179,6 +206,7 @@ BUILTINS: dict[str, Any] = {
     "apply": lambda function, arguments=(), options=None: function(*arguments, **(options or {})),
     "basestring": str,
     "buffer": memoryview,
+    "chr": lambda code: files.as_text(bytes([code])),
     "cmp": _cmp,
     "compile": lambda source, filename, mode, *flags: _compile_for(sys._getframe(1), source, filename, mode),
     "eval": _eval,
@@ -186,16 +214,20 @@ BUILTINS: dict[str, Any] = {
     "execfile": _execfile,
     "file": _FileType("file", (), {}),
     "filter": _filter,
+    "hasattr": _hasattr,
     "intern": sys.intern,
+    "isinstance": _isinstance,
     "long": int,
     "map": _map,
     "open": files.open,
+    "ord": _ord,
     "range": lambda *bounds: list(range(*bounds)),
     "raw_input": input,
     "reduce": functools.reduce,
     "reload": importlib.reload,
     "round": _round,
     "sorted": lambda items, *order, **options: runtime.sort(functools.partial(sorted, items), *order, **options),
+    "sum": _sum,
     "unichr": chr,
     "unicode": str,
     "xrange": lambda *bounds: range(*map(int, bounds)),

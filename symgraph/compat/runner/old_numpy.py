@@ -1,4 +1,4 @@
-"""What NumPy allowed in Python 2's day. Apart from `keeping_precision`, each acts only where NumPy now raises."""
+"""What NumPy allowed in Python 2's day. Apart from `promoted`, each acts only where NumPy now raises."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,25 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from .files import binary
+from .files import as_bytes, binary
 
 TAKE_SIZES = {
-    *("empty", "eye", "linspace", "normal", "ones", "permutation", "rand"),
+    *("binomial", "empty", "eye", "linspace", "normal", "ones", "permutation", "rand"),
     *("randint", "randn", "repeat", "reshape", "tile", "uniform", "zeros"),
 }
+NUMPY_VALUES = (np.ndarray, np.generic)
 
 
-def keeping_precision(left: Any, right: Any) -> tuple[Any, Any]:
-    """float32 weights times `np.sqrt(2)` stayed float32: a NumPy scalar counted as a plain number."""
-    if type(left) is np.ndarray and left.ndim and left.dtype.kind == "f":
-        return left, _plain(right)
-    if type(right) is np.ndarray and right.ndim and right.dtype.kind == "f":
-        return _plain(left), right
+def promoted(left: Any, right: Any) -> tuple[Any, Any]:
+    """Operands that give the dtype that NumPy 1 gave."""
+    if isinstance(left, NUMPY_VALUES):
+        right = _beside(left, right)
+    if isinstance(right, NUMPY_VALUES):
+        left = _beside(right, left)
     return left, right
 
 
+def _beside(array: Any, other: Any) -> Any:
+    if array.ndim:  # float32 weights times `np.sqrt(2)` stayed float32: a NumPy scalar counted as a plain number.
+        return _plain(other) if type(array) is np.ndarray and array.dtype.kind == "f" else other
+    # Beside a scalar, a plain number had 64 bits, so that adding up pixels did not wrap around at 255.
+    is_narrow = array.dtype.kind in "iuf" and array.itemsize < 8
+    return np.array(other)[()] if is_narrow and type(other) in (int, float) else other
+
+
+def as_a_whole(value: Any) -> Any:
+    """An array of numbers was simply unequal to None, a string or an empty list, so `if W == None` could be asked."""
+    return object() if type(value) is np.ndarray and value.size and value.dtype.kind in "biuf" else value
+
+
 def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.ndarray | np.generic) and value.ndim == 0 else value
+    return value.item() if isinstance(value, NUMPY_VALUES) and value.ndim == 0 else value
 
 
 def _sole_element(value: Any) -> Any:
@@ -39,11 +53,7 @@ def interpolate(template: str, values: Any) -> str:
     return template % (tuple(map(_sole_element, values)) if isinstance(values, tuple) else _sole_element(values))
 
 
-def indexable(container: Any) -> Any:
-    return _Array(container) if type(container) is np.ndarray else container
-
-
-class _Array:
+class Indexed:
     """Takes floats as indices, a list of slices as a tuple, and a vector of length 1 as an element."""
 
     __slots__ = ("array",)
@@ -115,12 +125,17 @@ def _load(file: Any, mmap_mode: Any = None, allow_pickle: bool = True, **options
     return np.load(binary(file), mmap_mode, allow_pickle, **{"encoding": "latin1", **options})
 
 
-def _on_binary_file(function: Callable[..., Any], file: Any, /, *arguments: Any, **options: Any) -> Any:
-    return function(binary(file), *arguments, **options)
+def _save(function: Callable[..., Any], file: Any, /, *arrays: Any, **named: Any) -> Any:
+    """A list of weights of different shapes is saved as an array of objects."""
+
+    def whole(values: Any) -> Any:
+        return _make_array(np.asarray, values) if isinstance(values, list | tuple) else values
+
+    return function(binary(file), *map(whole, arrays), **{name: whole(values) for name, values in named.items()})
 
 
 def _fromstring(data: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
-    return np.fromstring(data, dtype, count, sep=sep) if sep else np.frombuffer(data, dtype, count).copy()
+    return np.fromstring(data, dtype, count, sep=sep) if sep else np.frombuffer(as_bytes(data), dtype, count).copy()
 
 
 def _stack(function: Callable[..., Any], arrays: Any, *arguments: Any, **options: Any) -> Any:
@@ -135,7 +150,7 @@ def _convert(kind: type, value: Any = 0, *base: Any, **options: Any) -> Any:
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{kind: partial(_convert, kind) for kind in (float, int)},
     **{make: partial(_make_array, make) for make in (np.array, np.asarray)},
-    **{save: partial(_on_binary_file, save) for save in (np.save, np.savez, np.savez_compressed)},
+    **{save: partial(_save, save) for save in (np.save, np.savez, np.savez_compressed)},
     **{stack: partial(_stack, stack) for stack in (np.hstack, np.vstack)},
     np.fromstring: _fromstring,
     np.load: _load,

@@ -5,34 +5,45 @@ import operator
 import os
 import pickle
 import random
+import urllib.parse
 from collections.abc import Callable, ItemsView, KeysView, Mapping, ValuesView
 from functools import cmp_to_key, partial, total_ordering
-from operator import add, call, mul, pow, sub, truediv
+from operator import call
 from typing import Any
 
 import numpy as np
 
 from ...graph.nodes import Variable
 from . import cpickle, files, old_numpy
-from .old_numpy import indexable, interpolate, keeping_precision
+from .files import Data, lines
+from .old_numpy import as_a_whole, interpolate, promoted
 
-__all__ = ["add", "call", "indexable", "interpolate", "keeping_precision", "mul", "pow", "sub", "truediv"]
+__all__ = ["Data", "as_a_whole", "call", "interpolate", "lines"]
+
+DIVISIONS = {"div": (operator.floordiv, operator.truediv), "idiv": (operator.ifloordiv, operator.itruediv)}
 
 
-def division(left: Any, right: Any) -> tuple[Any, Any, Any]:
+def operation(name: str, left: Any, right: Any) -> tuple[Any, Any, Any]:
     """The operator and its operands. The user's own frame applies it, so that NumPy's warnings name their line."""
-    if _is_integer(left) and _is_integer(right):
-        return operator.floordiv, left, right
-    return truediv, *keeping_precision(left, right)
+    if name in DIVISIONS:
+        floor, true = DIVISIONS[name]
+        apply = floor if _is_integer(left) and _is_integer(right) else true
+    else:
+        apply = getattr(operator, name)
+    if isinstance(left, np.ndarray) and name.startswith("i"):  # In place, it keeps its dtype.
+        return apply, left, right
+    return apply, *promoted(left, right)
 
 
-def divide(left: Any, right: Any) -> Any:
-    operation, left, right = division(left, right)
-    return operation(left, right)
+def operate(name: str, left: Any, right: Any) -> Any:
+    apply, left, right = operation(name, left, right)
+    return apply(left, right)
 
 
-def divide_in_place(left: Any, right: Any) -> Any:
-    return (operator.ifloordiv if _is_integer(left) and _is_integer(right) else operator.itruediv)(left, right)
+def indexable(container: Any) -> Any:
+    if type(container) is np.ndarray:
+        return old_numpy.Indexed(container)
+    return files.Characters(container) if type(container) is Data else container
 
 
 def _is_integer(value: Any) -> bool:
@@ -44,30 +55,34 @@ def _is_integer(value: Any) -> bool:
     return isinstance(value, int)
 
 
-class Dividing:
-    """Stands for `owner` in `owner[key] /= x` and `owner.name /= x`, so that each part is still evaluated once."""
+class Updating:
+    """Stands for `owner` in `owner[key] /= x` and `owner.name += x`, so that each part is still evaluated once.
+
+    The operator is always written `|=`, with the real one's name beside the operand.
+    """
 
     def __init__(self, owner: Any) -> None:
         object.__setattr__(self, "owner", owner)
 
-    def __getattribute__(self, name: str) -> "Dividing":
-        return Dividing(getattr(_owner(self), name))
+    def __getattribute__(self, name: str) -> "Updating":
+        return Updating(getattr(_owner(self), name))
 
-    def __getitem__(self, key: Any) -> "Dividing":
-        return Dividing(_owner(self)[key])
+    def __getitem__(self, key: Any) -> "Updating":
+        return Updating(_owner(self)[key])
 
-    def __itruediv__(self, divisor: Any) -> Any:
-        return divide_in_place(_owner(self), divisor)
+    def __ior__(self, update: tuple[str, Any]) -> Any:
+        name, operand = update
+        return operate(name, _owner(self), operand)
 
-    def __setattr__(self, name: str, quotient: Any) -> None:
-        setattr(_owner(self), name, quotient)
+    def __setattr__(self, name: str, result: Any) -> None:
+        setattr(_owner(self), name, result)
 
-    def __setitem__(self, key: Any, quotient: Any) -> None:
-        _owner(self)[key] = quotient
+    def __setitem__(self, key: Any, result: Any) -> None:
+        _owner(self)[key] = result
 
 
-def _owner(dividing: Dividing) -> Any:
-    return object.__getattribute__(dividing, "owner")
+def _owner(updating: Updating) -> Any:
+    return object.__getattribute__(updating, "owner")
 
 
 @total_ordering
@@ -114,9 +129,10 @@ def sort(sorter: Callable[..., Any], cmp: Any = None, key: Any = None, reverse: 
 
 
 class _Random(random.Random):
-    """The `random` module's own stream, made into integers as on Python 2, so that a seed shuffles as it did."""
+    """Another generator's stream, made into integers as on Python 2, so that a seed shuffles as it did."""
 
-    random = staticmethod(random.random)
+    def __init__(self, source: random.Random) -> None:
+        self.random = source.random  # type: ignore[method-assign]
 
     def _randbelow(self, limit: int) -> int:
         return int(self.random() * limit)
@@ -124,7 +140,6 @@ class _Random(random.Random):
 
 RANDOM_METHODS = ("choice", "randint", "randrange", "sample", "shuffle")
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    **{getattr(random, name): getattr(_Random(), name) for name in RANDOM_METHODS},
     **{getattr(pickle, name): getattr(cpickle, name) for name in cpickle.CHANGED},
     **old_numpy.FUNCTIONS,
     np.divide: lambda left, right, *out: (
@@ -133,13 +148,14 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     gzip.open: files.open_gzip,
     os.fdopen: files.open,
     str: files.unicode,
+    urllib.parse.quote: lambda text, safe="/": urllib.parse.quote(bytes(files.as_bytes(text)), safe),
 }
 CHANGED_FUNCTIONS = {
     *RANDOM_METHODS,
     *cpickle.CHANGED,
     *(function.__name__ for function in old_numpy.FUNCTIONS),
     *old_numpy.TAKE_SIZES,
-    *("divide", "fdopen", "open", "unicode"),
+    *("divide", "fdopen", "open", "quote", "unicode"),
 }
 
 
@@ -147,6 +163,8 @@ def function(today: Any) -> Any:
     """The function as Python 2 programs knew it. Only its name was seen in the source, so it may be anything."""
     if not callable(today) or type(today).__hash__ is None:
         return today
+    if type(source := getattr(today, "__self__", None)) is random.Random and today.__name__ in RANDOM_METHODS:
+        return getattr(_Random(source), today.__name__)
     return FUNCTIONS.get(today) or old_numpy.with_float_sizes(today)
 
 

@@ -8,9 +8,12 @@ from functools import cache, lru_cache
 from tokenize import TokenError
 from typing import Any
 
+from .files import as_text
+
 # Only the fixers for what does not parse. The others guess from names at what `runtime` can simply look at.
 FIXERS = ("except", "exec", "ne", "numliterals", "paren", "print", "raise", "repr", "tuple_params")
 NEW_KEYWORDS = {"async", "await", "nonlocal"}
+HIGH_BYTE = r"\\x[89a-fA-F][0-9a-fA-F]"
 
 
 def parse(source: str, filename: str) -> ast.Module:
@@ -19,7 +22,8 @@ def parse(source: str, filename: str) -> ast.Module:
             tree = ast.parse(source, filename)
         except SyntaxError:
             return _parse_translated(source, filename)
-        if "print_function" in future_imports(tree) or not re.search(r"\bprint\b", source):
+        has_statements = "print_function" not in future_imports(tree) and re.search(r"\bprint\b", source)
+        if not has_statements and not re.search(HIGH_BYTE, source):
             return tree
         try:
             return _parse_translated(source, filename)  # `print >>f, x` and `print (a), b` parse, but wrongly.
@@ -89,9 +93,15 @@ def _respelled(token: str, unicode_literals: bool) -> str:
         return token + "_"
     if token[:3].lower() in ("ur'", 'ur"'):
         return token[1:]
-    if token[0] in "'\"" and not unicode_literals:  # These were no escapes in a plain string: "C:\Users".
-        return re.sub(r"\\(.)", lambda escape: "\\" * (escape[1] in "uUN") + escape[0], token)
+    if token[0] in "'\"" and not unicode_literals:
+        return re.sub(rf"((?:{HIGH_BYTE})+)|\\(.)", _respelled_escape, token)
     return token
+
+
+def _respelled_escape(escape: re.Match[str]) -> str:
+    if escape[1]:  # Bytes, which become the text that reading them from a file gives.
+        return ascii(as_text(bytes.fromhex(escape[1].replace("\\x", ""))))[1:-1]
+    return "\\" * (escape[2] in "uUN") + escape[0]  # These were no escapes in a plain string: "C:\Users".
 
 
 def _refusal(message: str, source: str, filename: str, line: int) -> SyntaxError:
