@@ -225,13 +225,16 @@ def nntrain(
     targets = rows if train_y is train_x and nn.size[0] == nn.size[-1] else _targets(nn, train_y, rows, "train_y")
     if val_x is not None or val_y is not None:
         _targets(nn, val_y, _inputs(nn, val_x, "val_x"), "val_y")
-    trainer = nn_graphs.trainer(nn, design, rows.x, targets.x)
+    dtypes = rows.x.dtype.name, targets.x.dtype.name
+    trainer = nn_graphs.trainer(design, nn.inputZeroMaskedFraction, nn.weightPenaltyL2, nn.momentum, dtypes)
+    trainer.load(nn.W, nn.vW, nn.p[1:-1], nn.rng)
     step = partial(trainer.step, rows.x, targets.x)
     schedule = Schedule(opts.numepochs, opts.batchsize, nn.learningRate, nn.scaling_learningRate)
     losses, nn.loss = [], Loss()
     bar = None if opts.silent else "nntrain"
     for epoch in train(step, trainer.params, lambda _: nn.rng.permutation(len(rows)), schedule, bar=bar):
-        trainer.copy_to(nn)
+        nn.W, nn.vW, running_means = trainer.arrays()
+        nn.p = [nn.p[0], *running_means, nn.p[-1]]
         losses.append(epoch.results[:, 0])
         nn.L = float(losses[-1][-1])
         nn.learningRate *= nn.scaling_learningRate

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,10 @@ from .layers import ACTIVATIONS, CompactStreams, Dense, Tensor, keep_mask, maske
 from .losses import decay_penalty
 from .training import Updates, descent_updates
 
-if TYPE_CHECKING:
-    from .nn import NN
-
 ACTIVATION_NAMES = ("tanh_opt", "sigm")
 OUTPUT_NAMES = ("sigm", "linear", "softmax")
+
+Arrays = list[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -133,19 +132,20 @@ class Trainer:
         updates += descent_updates(cost, self.params, rate, momentum, self.velocities)
         self.step = symgraph.function([*data, batch, rate], [loss], updates=updates)
 
-    def copy_from(self, nn: "NN") -> None:
-        values = [part for W in (*nn.W, *nn.vW) for part in _split(np.asarray(W))] + [np.ravel(p) for p in nn.p[1:-1]]
+    def load(self, W: Arrays, vW: Arrays, running_means: Arrays, rng: np.random.RandomState) -> None:
+        values = [part for matrix in (*W, *vW) for part in _split(np.asarray(matrix))] + [*map(np.ravel, running_means)]
         for variable, value in zip(self.params + self.velocities + self.running_means, values, strict=True):
             variable.set_value(np.array(value, variable.dtype, order="C"), borrow=True)
-        self.streams.seed(stream_seed(nn.rng))
+        self.streams.seed(stream_seed(rng))
 
-    def copy_to(self, nn: "NN") -> None:
-        def joined(parts: Sequence[Tensor]) -> list[np.ndarray]:
+    def arrays(self) -> tuple[Arrays, Arrays, Arrays]:
+        """Copies of the weights, the velocities and the running means, as `load` takes them."""
+
+        def joined(parts: Sequence[Tensor]) -> Arrays:
             values = [part.get_value(borrow=True) for part in parts]
             return [np.column_stack([b, W.T]) for W, b in zip(values[::2], values[1::2])]
 
-        nn.W, nn.vW = joined(self.params), joined(self.velocities)
-        nn.p = [nn.p[0], *(mean.get_value() for mean in self.running_means), nn.p[-1]]
+        return joined(self.params), joined(self.velocities), [mean.get_value() for mean in self.running_means]
 
 
 @lru_cache(maxsize=4)
@@ -153,9 +153,6 @@ def _kept_trainer(thread: int, *arguments: Any) -> Trainer:
     return Trainer(*arguments)
 
 
-def trainer(nn: "NN", design: Design, x: np.ndarray, y: np.ndarray) -> Trainer:
-    """One that holds `nn`. Each thread reuses its own, since compiling can take as long as an epoch."""
-    settings = map(float, (nn.inputZeroMaskedFraction, nn.weightPenaltyL2, nn.momentum))
-    kept = _kept_trainer(threading.get_ident(), design, *settings, (x.dtype.name, y.dtype.name))
-    kept.copy_from(nn)
-    return kept
+def trainer(design: Design, masking: float, decay: float, momentum: float, dtypes: tuple[str, str]) -> Trainer:
+    """Each thread reuses its own, since compiling can take as long as an epoch."""
+    return _kept_trainer(threading.get_ident(), design, float(masking), float(decay), float(momentum), dtypes)
