@@ -31,6 +31,7 @@ SPLIT_WORDS = {
 PART_WORDS = {"x": "x", "data": "x", "images": "x", "features": "x", "y": "y", "labels": "y", "target": "y"}
 IDX_DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data")
+READING_ERRORS = (OSError, EOFError, ValueError, LookupError, pickle.UnpicklingError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, KeyError, pickle.UnpicklingError, zipfile.BadZipFile, zlib.error) as error:
+    except READING_ERRORS as error:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
@@ -113,9 +114,14 @@ def read_idx_folder(folder: Path) -> dict[str, Any]:
 
 
 def read_numpy(path: Path) -> dict[str, Any]:
-    with _open(path) as file:
-        content = np.load(file, allow_pickle=False)
-        return {"x": content} if isinstance(content, np.ndarray) else dict(content)
+    try:
+        with _open(path) as file:
+            content = np.load(file, allow_pickle=False)
+            return {"x": content} if isinstance(content, np.ndarray) else dict(content)
+    except ValueError as error:
+        if "allow_pickle" not in str(error):  # NumPy takes any other file for a pickle, and advises loading it so.
+            raise
+        raise ValueError("it is not a .npy or .npz of numbers or text, with rows of one length") from error
 
 
 def read_mat(path: Path) -> dict[str, Any]:
@@ -194,7 +200,10 @@ def load(path: Path, layout: Layout | None = None, label_file: Path | None = Non
         if len(dataset) > 1:
             raise InputError(f"{path} has several splits, so one --label-file cannot label it.")
         with reading(label_file):
-            y = as_labels(np.load(label_file, allow_pickle=False), str(label_file))
+            stored = list(read_numpy(label_file).values())
+        if len(stored) != 1:
+            raise InputError(f"{label_file} holds {len(stored)} arrays. Give a .npy of the labels alone.")
+        y = as_labels(stored[0], str(label_file))
         dataset = {split: replace(rows, y=y) for split, rows in dataset.items()}
     return dataset
 

@@ -39,6 +39,7 @@ class Rows:
     chosen: np.ndarray | None = None  # The rows that count, if not all do.
     row_shape: tuple[int, ...] | None = None  # Of one example before it was flattened.
     column_names: Sequence[str] | None = None
+    label_name: str | None = None
     # Where the rows and columns stood in a text file, counted from 1 as a spreadsheet does.
     file_rows: Sequence[int] | None = None
     file_columns: Sequence[int] | None = None
@@ -109,8 +110,8 @@ class Rows:
     def with_class_numbers(self, classes: Sequence[int | str]) -> "Rows":
         """The same rows, with each label replaced by its position in `classes`."""
         found, inverse = np.unique(self.labels(), return_inverse=True)
-        positions = {str(label): position for position, label in enumerate(classes)}
-        numbers = np.array([positions.get(str(label), -1) for label in found], np.int32)[inverse]
+        positions = {_spelling(label): position for position, label in enumerate(classes)}
+        numbers = np.array([positions.get(_spelling(label), -1) for label in found.tolist()], np.int32)[inverse]
         if numbers.min() < 0:
             row = int(numbers.argmin())
             raise InputError(
@@ -130,6 +131,11 @@ class Rows:
         if not held.any():
             return self, None
         return replace(self, chosen=np.flatnonzero(~held)), replace(self, chosen=np.flatnonzero(held))
+
+
+def _spelling(label: float | str) -> str:
+    """1, 1.0 and '1' are one class, since each kind of file has its own way to hold it."""
+    return str(int(label) if isinstance(label, float) else label)
 
 
 def as_numbers(values: np.ndarray, source: str) -> np.ndarray:

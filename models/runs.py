@@ -65,6 +65,7 @@ def prepare(settings: Settings, dataset: Dataset, label_column: str | None) -> t
     for rows in dataset.values():
         rows.require_width(first.width)
         check_values(rows, settings.scale)
+    label_column = first.label_name or label_column  # A name, unlike a number, holds for columns in any order.
     description = Description((), first.column_names, label_column, first.row_shape, _fingerprint(dataset))
     if isinstance(settings, SupervisedSettings):
         description.classes = classes = np.unique(first.labels()).tolist()

@@ -94,6 +94,37 @@ def _usual_width(rows: Iterable[list[str]]) -> int:
     return statistics.mode([len(cells) for cells in rows] or [0])
 
 
+def _steps_evenly(cells: list[str]) -> bool:
+    """As the names of columns do when they are positions, years or wavelengths."""
+    numbers = [float(cell) for cell in cells if _parses(float, cell)]
+    steps = {round(later - earlier, 9) for earlier, later in itertools.pairwise(numbers)}
+    return len(steps) == 1 and min(steps) > 0 and (len(numbers) > 3 or numbers in ([0, 1, 2], [1, 2, 3]))
+
+
+def _comes_again(word: str, column: int, below: list[Line]) -> bool:
+    return any(cells[column : column + 1] == [word] for _, cells in below)
+
+
+def _may_be_header(cells: list[str], below: list[Line]) -> bool:
+    """For a first row that has numbers. A word over a column of a few classes, but not one of them, is its name."""
+    if _steps_evenly(cells) and not any(_steps_evenly(rest) for _, rest in below[:3]):
+        return True
+    for column, word in enumerate(cells):
+        under = [rest[column] for _, rest in below if column < len(rest)]
+        is_few_classes = len(under) >= 5 * len(set(under)) > 0
+        if is_few_classes and word and not _looks_numeric(word) and word not in under:
+            return True
+    return False
+
+
+def _lacks_values(cells: list[str], below: list[Line]) -> bool:
+    """A row of data whose numbers are all missing must not pass for names or units."""
+    return any(
+        cell.strip() and (_key(cell) in MISSING or cell.strip() == "NA" or _comes_again(cell, column, below))
+        for column, cell in enumerate(cells)
+    )
+
+
 def _find_header(head: list[Line], layout: Layout, source: str) -> tuple[list[str] | None, int]:
     """The columns' names, if the file has any, and the position in `head` of the first row of data."""
     width = _usual_width(cells for _, cells in head if any(map(_looks_numeric, cells)))
@@ -103,7 +134,8 @@ def _find_header(head: list[Line], layout: Layout, source: str) -> tuple[list[st
     names = None
     for position, (row, cells) in enumerate(head):
         has_numbers = any(map(_looks_numeric, cells))
-        if names is not None and has_numbers:
+        below = head[position + 1 :]
+        if names is not None and (has_numbers or _lacks_values(cells, below)):
             return names, position
         if len(cells) < width and not any(map(_looks_numeric, cells[:2] if len(cells) > 2 else cells[:1])):
             continue  # A title or a note.
@@ -112,14 +144,12 @@ def _find_header(head: list[Line], layout: Layout, source: str) -> tuple[list[st
         if layout.header:
             return cells, position + 1
         # A class may be called 'target' too, but then it comes again further down.
-        is_named = bool(
-            known_names & set(map(_key, cells)) - {_key(c) for _, rest in head[position + 1 :] for c in rest}
-        )
+        is_named = bool(known_names & set(map(_key, cells)) - {_key(cell) for _, rest in below for cell in rest})
         if has_numbers and not is_named:
-            if width > 2 and [cell for cell in cells if cell] == [str(n) for n in range(width - (not cells[0]))]:
+            if _may_be_header(cells, below):
                 raise InputError(
-                    f"{file_place(source, row)} counts 0, 1, 2..., so it may be a header or data. "
-                    "Say which with --header or --no-header."
+                    f"{file_place(source, row)} has numbers, but is unlike the rows below, so it may be a header or "
+                    "data. Say which with --header or --no-header."
                 )
             return None, position
         if names is None or sum(map(bool, cells)) > sum(map(bool, names)):  # Else a row of units under the names.
@@ -157,6 +187,8 @@ def _choose_columns(names: list[str] | None, width: int, layout: Layout, source:
     inputs = [position for position in range(width) if position != label and position not in left_out]
     if names and layout.inputs and [names[position].strip() for position in inputs] != list(layout.inputs):
         inputs = [_column(name, names, 0, source) for name in layout.inputs]
+        if label in inputs:
+            raise InputError(f"{source}: the column {names[label]!r} is one of the model's inputs, not its label.")
     return inputs, label
 
 
@@ -245,4 +277,8 @@ def _read_table(text: Iterator[str], source: str, layout: Layout, labels: bool) 
     x = gather(len(file_rows), (parts.pop(0).astype(dtype) for _ in range(len(parts))))
     y = _labels(words, parse, lambda n: place(file_rows[n], label)) if labels and label is not None else None
     column_names = [names[column].strip() for column in inputs] if names else None
-    return Rows(x, y, source, column_names=column_names, file_rows=file_rows, file_columns=[n + 1 for n in inputs])
+    label_name = names[label].strip() if names and label is not None else None
+    file_columns = [column + 1 for column in inputs]
+    return Rows(
+        x, y, source, column_names=column_names, label_name=label_name, file_rows=file_rows, file_columns=file_columns
+    )

@@ -85,6 +85,15 @@ def test_scaling_and_column_names_are_saved_with_the_model(command, no_curves, b
     assert "error 0.00 %" in command("evaluate run --data trees.csv").out
 
 
+def test_a_label_given_by_number_is_found_again_by_name(command, no_curves, blobs):
+    x, y = (100 * blobs[0]).astype(int), blobs[1]
+    write_csv("first.csv", ["kind", "a", "b", "c", "d"], [y, *x.T])
+    write_csv("last.csv", ["a", "b", "c", "d", "kind"], [*x.T, y])
+    command("train logistic --data first.csv --label-column 1 --scale zscore --epochs 5 --out run")
+    assert "error 0.00 %" in command("evaluate run --data last.csv").out
+    assert "one of the model's inputs" in command("evaluate run --data last.csv --label-column 1", status=1).err
+
+
 def test_a_label_that_looks_like_a_formula_stays_text(command, no_curves, blobs):
     write_csv("sums.csv", ["a", "b", "c", "d", "label"], [*blobs[0].T, np.array(["=1+1", "elm", "oak"])[blobs[1]]])
     command("train logistic --data sums.csv --out run")
@@ -105,6 +114,8 @@ def test_early_stopping_keeps_the_best_epoch(command, no_curves, blobs):
     [
         ("train ae --data trees.csv --ignore kind", "row 2, column 1 ('a'): 1040.48"),
         ("train ae --data trees.csv", "row 2, column 5 ('kind'): 'ash' is not a number"),
+        ("train mlp --data blobs.npz --label-file trees.csv", "trees.csv cannot be read: it is not a .npy"),
+        ("train mlp --data blobs.npz --label-file blobs.npz", "holds 2 arrays"),
         ("train ae --data nan.npy", "row 7, column 2 (counting from 0): nan"),
         ("train ae --data blobs.npz --scale pixels", "row 0, column 0"),
         ("train ae --data blobs.npz --scale zscore --loss cross_entropy", "needs inputs from 0 to 1"),

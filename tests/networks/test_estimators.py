@@ -70,6 +70,14 @@ def test_the_command_line_uses_a_saved_estimator(blobs, command):
     assert command("predict model.npz --data x.npy").out.split()[1:] == model.predict(x).tolist()
 
 
+def test_classes_that_were_floats_match_whole_numbers_in_a_file(blobs, command):
+    x, y = blobs
+    model = NetworkClassifier(hidden=(8,), epochs=3).fit(x, y.astype(float))
+    model.save("model.npz")
+    np.savez("rows.npz", x=x, y=y)
+    assert f"error {100 * (1 - model.score(x, y)):.2f} %" in command("evaluate model.npz --data rows.npz").out
+
+
 def test_bad_values_and_settings_are_named(blobs):
     with pytest.raises(InputError, match="dropout must be a number of 0 or more and below 1"):
         NetworkClassifier(dropout=1).fit(*blobs)

@@ -55,6 +55,10 @@ def test_other_forms_give_the_same_rows(form):
         ("x,label\n1,0\n2,0.5\n", "row 3, column 2 .* 0.5 is not a class"),
         ("id,label,x,y\na,oak,1\nb,ash,1,2\nc,oak,3,4\n", "row 2, column 4: the row has 3 values"),
         ("0,1,2\n5,6,7\n", "--header or --no-header"),
+        ("400,410,420,430\n5,1,7,2\n", "--header or --no-header"),
+        ("400,415,kind\n" + "5,1,oak\n6,2,ash\n" * 5, "--header or --no-header"),
+        (CLEAN.replace("1.5,20", "NA,NA"), r"row 2, column 1 \('length'\) has no value"),
+        (CLEAN.replace("1.5,20", ","), r"row 2, column 1 \('length'\) has no value"),
         ("length,mass\n", "no rows of numbers"),
         ("", "no rows of numbers"),
         (CLEAN.encode("utf-16"), "--encoding"),
@@ -71,6 +75,11 @@ def test_columns_are_chosen_by_name_or_number():
     assert read(CLEAN.encode("utf-16"), ignore=["Length"], encoding="utf-16").x.tolist() == [[20], [-3], [4]]
     with pytest.raises(InputError, match="no column 'kind': its columns are 'length', 'mass', 'label'"):
         read(CLEAN, label="kind")
+
+
+def test_an_unknown_encoding_is_named():
+    with pytest.raises(InputError, match="unknown encoding: utf9"):
+        read(CLEAN, encoding="utf9")
 
 
 def test_letters_of_either_case_are_different_classes():
