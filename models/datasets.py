@@ -25,10 +25,14 @@ SPLIT_WORDS = {
     "valid": "valid",
     "val": "valid",
     "validation": "valid",
+    "dev": "valid",
     "test": "test",
     "t10k": "test",
 }
-PART_WORDS = {"x": "x", "data": "x", "images": "x", "features": "x", "y": "y", "labels": "y", "target": "y"}
+PART_WORDS = {
+    **dict.fromkeys(("x", "data", "images", "features"), "x"),
+    **dict.fromkeys(("y", "label", "labels", "target", "targets"), "y"),
+}
 IDX_DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data")
 READING_ERRORS = (OSError, EOFError, ValueError, LookupError, pickle.UnpicklingError, zipfile.BadZipFile, zlib.error)
@@ -149,7 +153,8 @@ def _name_parts(path: Path, names: list[str]) -> dict[tuple[str, str], str]:
         return {("train", "x"): names[0]}
     parts: dict[tuple[str, str], str] = {}
     for name in names:
-        words = re.split(r"[-_. ]", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+        words = re.findall(r"[^-_. ]+", re.sub(r"train|test|valid(ation)?", r" \g<0> ", spaced))
         split = next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), None)
         if (split or len(words) == 1) and (part := next((PART_WORDS[w] for w in words if w in PART_WORDS), None)):
             other = parts.setdefault((split or "train", part), name)

@@ -29,8 +29,8 @@ class LogisticRegression:
         self.y_pred = T.argmax(self.p_y_given_x, axis=1)
 
     def negative_log_likelihood(self, y: Tensor) -> Tensor:
-        # Indexing, unlike one-hot targets, refuses a label that has no class.
-        return -T.mean(T.log(self.p_y_given_x)[T.arange(y.shape[0]), y])
+        # Class numbers, unlike one-hot targets, are refused if they have no class.
+        return T.nnet.categorical_crossentropy(self.p_y_given_x, y).mean()
 
     def errors(self, y: Tensor) -> Tensor:
         """The share of rows whose class is not `y`."""

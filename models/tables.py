@@ -19,6 +19,7 @@ SEPARATORS = "\t;|, "  # The comma and the space come last, since they also occu
 LABEL_NAMES = ("label", "class", "target")
 MISSING = ("", "nan", "n/a", "#n/a", "?")
 MISSING_NUMBER = (*MISSING, "na", "null", "none", "-")  # Among words, these can be classes.
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -38,14 +39,16 @@ class Layout:
     usual_label: str | None = None
 
 
-def _lines(text: Iterable[str], separator: str, source: str) -> Iterator[Line]:
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+def _lines(text: Iterable[str], separator: str, source: str, strict: bool = False) -> Iterator[Line]:
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+    end = 0  # Of the row before.
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
                 yield reader.line_num, cells
+            end = reader.line_num
     except csv.Error as error:
-        raise InputError(f"{file_place(source, reader.line_num)}: {error}. Is a quotation mark left open?") from error
+        raise InputError(f"{file_place(source, end + 1)}: {error}. Is a quotation mark left open?") from error
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -174,7 +177,7 @@ def _column(wanted: str, names: list[str] | None, width: int, source: str) -> in
 def _choose_columns(names: list[str] | None, width: int, layout: Layout, source: str) -> tuple[list[int], int | None]:
     """The positions of the inputs and of the label."""
     left_out = {_column(wanted, names, width, source) for wanted in layout.ignore}
-    if names and not names[0].strip():
+    if names and names[0].strip() in ("", "Unnamed: 0"):
         left_out.add(0)  # The row numbers that pandas and R write.
     label: int | None
     if wanted := layout.label or layout.usual_label:
@@ -220,6 +223,10 @@ def _labels(words: list[str], parse: Callable[[str], float], place: Callable[[in
     for word in distinct:
         if _key(word) in (MISSING_NUMBER if are_numbers else MISSING):
             raise InputError(f"{place(words.index(word))}: the label is missing.")
+        if "\n" in word:
+            raise InputError(f"{place(words.index(word))}: the label has several lines. Is a quotation mark left open?")
+        if _key(word) in SUMMARIES and words.index(word) == len(words) - 1:
+            raise InputError(f"{place(len(words) - 1)}: the last row, {word!r}, sums up the others. Remove it.")
         # Single letters are let be, since 'a' and 'A' are different classes of handwriting.
         if not are_numbers and len(word) > 1 and (first := spellings.setdefault(_key(word).rstrip("."), word)) != word:
             raise InputError(
@@ -241,12 +248,14 @@ def read_table(text: Iterable[str], source: str, layout: Layout, labels: bool = 
 
 def _read_table(text: Iterator[str], source: str, layout: Layout, labels: bool) -> Rows:
     head_text = list(itertools.islice(text, HEAD_LINES))
-    lines = _lines(itertools.chain(head_text, text), _separator(head_text, source), source)
+    lines = _lines(itertools.chain(head_text, text), _separator(head_text, source), source, strict=True)
     head = list(itertools.islice(lines, HEAD_LINES))
     trimmed = [(row, _trimmed(cells)) for row, cells in head]
     names, start = _find_header(trimmed, layout, source)
     if start == len(head):
         raise InputError(f"{source} has no rows of numbers.")
+    if names and names[0] == "#" and len(names) > len(head[start][1]):  # As numpy.savetxt marks a header.
+        names = names[1:]
     parse = _number_parser(head[start:])
     width = len(names) if names else _usual_width(cells for _, cells in trimmed[start:])
     inputs, label = _choose_columns(names, width, layout, source)

@@ -145,3 +145,10 @@ def test_fetch_keeps_another_file_of_that_name(published, command):
     Path(mnist.FILE_NAME).write_text("mine")
     assert "differs from the published file" in command("fetch .", status=1).err
     assert Path(mnist.FILE_NAME).read_text() == "mine"
+
+
+def test_splits_are_found_under_other_usual_names(blobs):
+    x, y = blobs
+    np.savez("rows.npz", Xtrain=x, ytrain=y, x_dev=x[:6], dev_label=y[:6], testx=x[:3], testy=y[:3])
+    splits = datasets.load(Path("rows.npz"))
+    assert {split: len(rows.labels()) for split, rows in splits.items()} == {"train": 90, "valid": 6, "test": 3}

@@ -28,6 +28,8 @@ SAVED_OTHERWISE = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "a title": "Trees of 2024,,\nMeasured in spring\n\n" + CLEAN,
     "units": CLEAN.replace("label\n", "label\nm,kg,\n"),
+    "row numbers saved twice": "".join(map("{},{}\n".format, ["Unnamed: 0", 0, 1, 2], CLEAN.splitlines())),
+    "by numpy.savetxt": '# length mass label\n1.5 20 oak\n0.25 -3 "red ash"\n300 4 oak\n',
     "padded": CLEAN.replace("\n", ",,\n"),
     "row numbers": "".join(f"{n},{line}\n" for n, line in zip(["", 0, 1, 2], CLEAN.splitlines())),
 }
@@ -59,6 +61,9 @@ def test_other_forms_give_the_same_rows(form):
         ("400,415,kind\n" + "5,1,oak\n6,2,ash\n" * 5, "--header or --no-header"),
         (CLEAN.replace("1.5,20", "NA,NA"), r"row 2, column 1 \('length'\) has no value"),
         (CLEAN.replace("1.5,20", ","), r"row 2, column 1 \('length'\) has no value"),
+        (CLEAN.replace("red ash", '"red ash'), "row 3: .* quotation mark left open"),
+        (CLEAN.replace(",oak", ',"oak', 1).replace("ash", 'ash"'), "quotation mark left open"),
+        (CLEAN + "301.75,21,Total\n", "row 5, column 3 .* sums up the others"),
         ("length,mass\n", "no rows of numbers"),
         ("", "no rows of numbers"),
         (CLEAN.encode("utf-16"), "--encoding"),
