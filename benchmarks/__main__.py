@@ -12,6 +12,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from models.files import default_folder
+
 from . import report
 from .cases import GROUPS, Case, chosen
 from .libraries import ENGINES
@@ -41,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, help="of the drawn sizes")
     add("--rounds", type=int, default=3, help="each time is the best of this many alternating rounds")
     add("--seconds", type=float, help="of each round; by default from 0.03 for kernels to 0.4 for steps")
-    add("--out", type=Path, default=Path("runs/benchmarks"), help="the folder for results.json and results.png")
+    add("--out", type=Path, help="the folder for results.json and results.png (default: a new runs/benchmarks...)")
     add("--list", action="store_true", help="name the cases, and time nothing")
     return parser
 
@@ -110,6 +112,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.rounds < 1:
             raise ValueError("--rounds must be at least 1")
         pythons = _pythons(options)
+        options.out = options.out or default_folder("benchmarks", latest=False)
         options.out.mkdir(parents=True, exist_ok=True)
     except (ValueError, OSError) as error:
         parser.error(str(error))

@@ -14,7 +14,7 @@ import numpy as np
 
 from . import datasets, mnist, runs, storage
 from .errors import DivergenceError, InputError
-from .files import replacing
+from .files import default_folder, replacing
 from .network import Network
 from .rows import Rows, summary
 from .scaling import Scaling
@@ -150,7 +150,7 @@ def _train(arguments: argparse.Namespace) -> None:
         runs.check_folder(arguments.out, arguments.resume, arguments.overwrite)
     dataset = _load(arguments, labels=isinstance(settings, SupervisedSettings))
     dataset, description = runs.prepare(settings, dataset, arguments.label_column)
-    folder = arguments.out or runs.default_folder(arguments.model, latest=arguments.resume or arguments.overwrite)
+    folder = arguments.out or default_folder(arguments.model, latest=arguments.resume or arguments.overwrite)
     try:
         runs.run(settings, dataset, description, folder, arguments.resume)
     except KeyboardInterrupt:

@@ -1,8 +1,9 @@
-"""Writing a file so that a crash leaves the old one or the new one, never a part."""
+"""Writing without loss: a crash leaves the old file or the new one, and each run gets a folder of its own."""
 
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,3 +25,20 @@ def remove_leftovers(path: Path) -> None:
     """Delete what writers of `path` left when they were killed."""
     for partial in path.parent.glob(f".{path.name}.*.partial"):
         partial.unlink()
+
+
+def default_folder(model: str, latest: bool) -> Path:
+    """The next of runs/MODEL, runs/MODEL-2... or, if `latest`, the last that there is."""
+
+    def folder(number: int) -> Path:
+        return Path("runs", model if number == 1 else f"{model}-{number}")
+
+    names = (re.fullmatch(rf"{model}(?:-(\d+))?", path.name) for path in Path("runs").glob("*"))
+    number = max((int(name[1] or 1) for name in names if name), default=0)
+    if latest and number:
+        return folder(number)
+    while True:
+        number += 1
+        with suppress(FileExistsError):  # Making the folder claims it from a run that starts at the same moment.
+            folder(number).mkdir(parents=True)
+            return folder(number)

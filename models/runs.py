@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,23 +21,6 @@ from .training import Epoch, Record, best_epoch
 RUN_FILES = (storage.FILE_NAME, "metrics.json", "filters.png", "reconstructions.png", "learning_curves.png")
 RECONSTRUCTIONS_SHOWN = 40
 STALLED = 0.9  # The share of the first batch's cost that a classifier should end below.
-
-
-def default_folder(model: str, latest: bool) -> Path:
-    """The next of runs/MODEL, runs/MODEL-2... or, if `latest`, the last that there is."""
-
-    def folder(number: int) -> Path:
-        return Path("runs", model if number == 1 else f"{model}-{number}")
-
-    names = (re.fullmatch(rf"{model}(?:-(\d+))?", path.name) for path in Path("runs").glob("*"))
-    number = max((int(name[1] or 1) for name in names if name), default=0)
-    if latest and number:
-        return folder(number)
-    while True:
-        number += 1
-        with suppress(FileExistsError):  # Making the folder claims it from a run that starts at the same moment.
-            folder(number).mkdir(parents=True)
-            return folder(number)
 
 
 def describe(results: Record) -> str:

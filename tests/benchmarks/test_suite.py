@@ -77,6 +77,14 @@ def test_bad_options(words, complaint, capsys):
     assert complaint in capsys.readouterr().err
 
 
+def test_each_run_gets_a_folder_of_its_own(tmp_path, monkeypatch):
+    folders = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("benchmarks.__main__._run", lambda options, *_: folders.append(str(options.out)))
+    assert main(["call", "--peers"]) == main(["call", "--peers"]) == 0
+    assert folders == ["runs/benchmarks", "runs/benchmarks-2"]
+
+
 def test_drawn_sizes_follow_the_seed():
     drawn = list(cases.drawn_sizes(0))
     assert drawn == list(cases.drawn_sizes(0)) != list(cases.drawn_sizes(1)) and len(drawn) == 30
