@@ -19,6 +19,8 @@ _WITH_HYPOTHESIS = {
         ["floats", "graphs", "indices", "integers", "tensor_types", "typed_arrays", "values_of"], "strategies"
     ),
 }
+if find_spec("hypothesis"):
+    __all__ += _WITH_HYPOTHESIS
 
 
 def __getattr__(name: str) -> Any:

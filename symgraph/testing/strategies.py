@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,9 +30,11 @@ class Domain:
     dtypes: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        if not all(axis.isalnum() for axis in self.axes.removeprefix(ANY_AXES)):
+        # "10" would be 1 by 0: an empty array, at which any gradient is right.
+        if not isinstance(self.axes, str) or not re.fullmatch(r"(\.\.\.)?[a-zA-Z1-9]*", self.axes):
             raise ValueError(
-                f"{self.axes!r} is not a shape: give a letter or digit for each axis, after an optional '...'."
+                f"{self.axes!r} is not a shape: give one letter, or one digit from 1 to 9, for each axis, after an "
+                "optional '...'."
             )
         if not isinstance(self.high, str) and not -math.inf < self.low <= self.high < math.inf:
             raise ValueError(f"A domain needs finite bounds with low <= high, not {self.low} and {self.high}.")
@@ -46,22 +49,26 @@ class Domain:
         return grid.map(lambda found: np.array(np.clip(found * spacing, self.low, high), dtype))
 
 
+def _names(dtypes: Sequence[str]) -> tuple[str, ...]:
+    return (dtypes,) if isinstance(dtypes, str) else tuple(dtypes)
+
+
 def floats(axes: str = ANY_AXES, low: float = -2.0, high: float = 2.0, dtypes: Sequence[str] = FLOATS[:0:-1]) -> Domain:
     """Floats from `low` to `high`. Axes with the same letter have the same length, and a digit is a fixed length.
 
     "1" is broadcastable. A leading "..." stands for up to three axes that broadcast against those of other inputs.
     """
-    return Domain(axes, low, high, tuple(dtypes))
+    return Domain(axes, low, high, _names(dtypes))
 
 
 def integers(axes: str = ANY_AXES, low: int = -4, high: int = 4, dtypes: Sequence[str] = ("int64",)) -> Domain:
     """Integers from `low` to `high`, both included."""
-    return Domain(axes, low, high, tuple(dtypes))
+    return Domain(axes, low, high, _names(dtypes))
 
 
 def indices(axes: str, into: str, dtypes: Sequence[str] = ("int64",)) -> Domain:
     """Positions along the axis with the letter `into`."""
-    return Domain(axes, 0, into, tuple(dtypes))
+    return Domain(axes, 0, into, _names(dtypes))
 
 
 @st.composite
@@ -69,9 +76,14 @@ def typed_arrays(
     draw: st.DrawFn, *domains: Domain, min_length: int = 1, max_length: int = 4
 ) -> list[tuple[TensorType, np.ndarray]]:
     """A type and a value for each domain, with lengths that fit together."""
+    if not 0 <= min_length <= max_length or not max_length:
+        raise ValueError(f"Lengths from min_length={min_length} to max_length={max_length} leave nothing to draw.")
     length = st.integers(min_length, max_length)
-    letters = {axis for domain in domains for axis in (*domain.axes, str(domain.high)[:1]) if axis.isalpha()}
-    lengths = {letter: draw(length) for letter in sorted(letters)}
+    letters = {axis for domain in domains for axis in domain.axes if axis.isalpha()}
+    indexed = {domain.high for domain in domains if isinstance(domain.high, str)}  # These are never empty.
+    if unknown := indexed - letters:
+        raise ValueError(f"There are indices into {min(unknown)!r}, but no domain has an axis of that letter.")
+    lengths = {letter: max(draw(length), int(letter in indexed)) for letter in sorted(letters)}
     common = draw(st.lists(length, max_size=MAX_RANK)) if any(ANY_AXES in domain.axes for domain in domains) else []
     variant, drawn = draw(st.integers(0, max((len(domain.dtypes) for domain in domains), default=1) - 1)), []
     for domain in domains:

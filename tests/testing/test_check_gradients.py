@@ -97,6 +97,19 @@ def test_it_passes_with_integers_empty_axes_and_compiled_code():
     check_gradients(lambda x, n: T.log1p(x**n).sum(0), floats("a", 0.5), integers("a", 0, 3), examples=12, min_length=0)
 
 
+@pytest.mark.parametrize("axes", ["10", (2, 3), 0, "n,m"])
+def test_what_is_no_shape_is_refused(axes):
+    with pytest.raises(ValueError, match="is not a shape"):
+        floats(axes)
+
+
+def test_indices_always_have_an_element_to_point_at():
+    rows = floats("a", dtypes="float64")
+    check_gradients(T.take, rows, testing.indices("b", into="a"), examples=8, min_length=0, compiled=False)
+    with pytest.raises(ValueError, match="no domain has an axis"):
+        check_gradients(T.take, rows, testing.indices("b", into="c"))
+
+
 def test_it_does_not_pass_what_it_could_not_judge():
     with pytest.raises(GradientError, match="Narrow the domain"):
         check_gradients(T.log, floats("a", -2, -1), examples=8, compiled=False)
