@@ -59,6 +59,8 @@ def _rounded_otherwise(rng: np.random.Generator, node: Apply, inputs: list[Any],
     if name in SUMS + ARITHMETIC and all(((x * 64.0 % 1 == 0) | ~np.isfinite(x)).all() for x in inputs):
         exact |= (size * 64 % 1 == 0) & (size * 64 * limits.eps < 1e-2)  # Such numbers leave nothing to round.
     error = ULPS * (limits.eps * size + limits.tiny * (size > 0)) * rng.uniform(-1, 1, result.shape)
+    if isinstance(op, Reduce) and op.accumulator == op.dtype:  # Errors grow with the root of the number of terms.
+        error = error * max(1, (inputs[0].size / max(result.size, 1)) ** 0.5 / 8)
     changed = np.where(exact, result, result + error)
     if name == "prod":
         size = op.compute(np.exp(abs(np.nan_to_num(np.log(abs(inputs[0])), posinf=0, neginf=0))))

@@ -14,17 +14,18 @@ from ..graph.errors import MethodNotDefined, NullTypeGradError
 from ..graph.interpreter import Interpreter, run_node, sketch
 from ..graph.nodes import Apply, Constant
 from ..graph.shared import SharedVariable
-from ..graph.tensors import FLOATS, TensorVariable
+from ..graph.tensors import FLOATS, Tensor
 from ..graph.traversal import ancestors, toposort
 from ..inspection.finite_differences import GradientError
-from ..ops.control import Branch
+from ..ops.control import Branch, Loop
 from ..ops.mention import Mention
 from ..ops.stability import Guarded
 from .agreement import watching
 
 STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)  # For float64. The first nearly always settles the matter.
 TOLERANCE = 1e-6
-MAX_ELEMENTS_TRIED = 64
+MAX_ELEMENTS_TRIED = 512
+LARGEST_JUDGED = 1e5  # Beyond this, steps are so long that a staircase such as floor looks like a slope.
 NO_DERIVATIVE = (MethodNotDefined, NullTypeGradError)
 
 
@@ -181,7 +182,10 @@ class Derivatives:
         (gradient,), verdict = self._gradients_at(point, weights), Verdict.AGREES
         for index in elements:
             direction, claimed = np.zeros(gradient.shape, self.varied[0].dtype), gradient.flat[index]
-            direction.flat[index] = reach = max(1, abs(point[self.inputs.index(self.varied[0])].flat[index]))
+            direction.flat[index] = reach = np.maximum(1, abs(point[self.inputs.index(self.varied[0])].flat[index]))
+            if not reach < LARGEST_JUDGED:
+                verdict = Verdict.KINK
+                continue
             terms = self._along(point, weights, {self.varied[0]: direction})
             found, slope = judge(terms, claimed * reach, abs(claimed * reach), self.eps, mind_kinks=True)
             if found is Verdict.DIFFERS:
@@ -219,6 +223,9 @@ class Derivatives:
         kinked = None
         for node, values in self._visits(point):
             for position, verdict in _local_verdicts(node, values, rng, forward):
+                # A loop inherits the conventions of its step's kinks, and the NaN of an arm that is not taken.
+                if isinstance(verdict, str) and isinstance(node.op, Loop) and (kinked or "nan" in verdict):
+                    verdict = Verdict.KINK
                 if isinstance(verdict, str):
                     message = f"{node.op} has a wrong derivative for its input {position}: {verdict}."
                     raise _error(GradientError, f"{message}\n{_described(node, values)}", node.op)
@@ -245,7 +252,7 @@ class Derivatives:
 
 
 def _local_verdicts(node: Apply, values: list[Any], rng: np.random.Generator, forward: bool) -> Any:
-    if isinstance(node.op, Guarded) or not all(isinstance(v, TensorVariable) for v in (*node.inputs, *node.outputs)):
+    if isinstance(node.op, Guarded) or not all(isinstance(v, Tensor) for v in (*node.inputs, *node.outputs)):
         return
     inputs = [v.type() for v in node.inputs]
     outputs = Apply(node.op, inputs, [y.type() for y in node.outputs]).outputs

@@ -10,6 +10,7 @@ from symgraph.compiler import contractions, patches, simplify
 from symgraph.compiler.executor import Compiled, Interpreted
 from symgraph.graph.interpreter import observer
 from symgraph.graph.rewrite import Rules
+from symgraph.ops.control import Branch, Loop
 from symgraph.testing.agreement import Disagreement, check_compiled, difference, watching
 
 AWKWARD_CALLS = 5
@@ -112,17 +113,20 @@ def _refusal(function, arguments, state, error):
         reference = functools.partial(_going_on, function.computation, arguments, filler)
         if difference(found, reference(), reference):
             raise Disagreement(f"Only the interpreter refuses the call: {error!r}")
-    return "explained: bad elements that no result reads"
+    return "explained: an error in elements that no result reads"
 
 
 def _going_on(computation, arguments, filler):
     """The interpreter's results, if a node that meets a bad index or divisor gives `filler` instead of failing."""
     outer = observer.get() or (lambda node, inputs, run: run())
+    # Shapes are always checked, except inside a branch or a loop that has no need to run.
+    has_control = any(isinstance(node.op, (Branch, Loop)) for node in computation.toposort())
+    passed_over = (IndexError, ZeroDivisionError, ValueError if has_control else np.linalg.LinAlgError)
 
     def watch(node, inputs, run):
         try:
             return outer(node, inputs, run)
-        except (IndexError, ZeroDivisionError, np.linalg.LinAlgError):
+        except passed_over:
             values = dict(zip(node.inputs, inputs))
             sizes = mock.Mock(shape=lambda v: values[v].shape, value=lambda v: int(values[v]))
             return [
