@@ -103,7 +103,9 @@ class Lowering:
             self._learn(variable)
 
     def bind(self, variable: Any, view: View) -> None:
-        self.views[variable] = view
+        # A length that was found during the call does not show that its axis broadcasts.
+        shape = (1 if unit else n for unit, n in zip(variable.broadcastable, view.shape, strict=True))
+        self.views[variable] = View.of(view.address, shape, view.strides, view.dtype)
         self.measure(variable, view.shape)
         if variable in self.sizes.loaded:
             value = self.table.load(view.address, 0, itemsize(view.dtype))

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from agreement import normal
+from agreement import agree, normal
 
 import symgraph
 import symgraph.tensor as T
+from symgraph.ifelse import ifelse
 
 
 def test_an_update_leaves_a_strided_argument_that_overlaps_it_alone():
@@ -20,6 +21,13 @@ def test_an_update_leaves_a_strided_argument_that_overlaps_it_alone():
 def test_an_unknown_length_beside_an_empty_axis_is_zero(mode):
     x = T.matrix()
     assert symgraph.function([x], x.reshape((1, x.shape[0], -1)), mode)(np.zeros((0, 5))).shape == (1, 0, 0)
+
+
+def test_a_result_whose_shape_is_found_during_the_call_still_broadcasts():
+    x, y, flag = T.col(), T.vector(), T.bscalar()
+    chosen = ifelse(flag, x, x[1:])
+    stack, _ = symgraph.scan(lambda k: x[(x[:, 0] > -9).nonzero()] * k, y)
+    agree([x, y, flag], [chosen + y, stack + y, stack[-1] * y], *[(normal(4, 1), normal(3), k) for k in (0, 1)])
 
 
 def test_types_are_theanos():
