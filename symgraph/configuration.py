@@ -2,6 +2,7 @@
 
 import configparser
 import contextlib
+import functools
 import os
 import shlex
 import sys
@@ -57,28 +58,30 @@ class Settings:
     """The settings whose names start with a prefix, as attributes."""
 
     def __init__(self, values: dict[str, Any], prefix: str = "") -> None:
-        self.__dict__.update(_values=values, _prefix=prefix)
+        # Each setting is an ordinary attribute, so that tools which patch one can put it back.
+        own = {name.removeprefix(prefix): value for name, value in values.items() if name.startswith(prefix)}
+        own = {name: value for name, value in own.items() if "." not in name}
+        sections = {"": INERT_SECTIONS, "dnn.": ["conv"]}.get(prefix, ())
+        self.__dict__.update(own, _prefix=prefix, **{name: Settings(values, f"{prefix}{name}.") for name in sections})
 
     def __getattr__(self, option: str) -> Any:
-        if option.startswith("_"):
-            raise AttributeError(option)
-        name = self._prefix + option
-        if name in self._values:
-            return self._values[name]
-        if name in INERT_SECTIONS or name == "dnn.conv":
-            return Settings(self._values, name + ".")
-        if self._prefix:
-            return False
-        raise AttributeError(f"there is no setting called {name!r}")
+        if option.startswith("_") or not self._prefix:
+            raise AttributeError(f"there is no setting called {option!r}")
+        return False
 
     def __setattr__(self, option: str, value: Any) -> None:
-        name = self._prefix + option
-        if name == "device":
+        section, dot, rest = option.partition(".")
+        if dot:
+            setattr(getattr(self, section), rest, value)
+        elif self._prefix + option == "device":
             raise ValueError("`device` cannot be changed after import: symgraph runs on the CPU")
-        self._values[name] = _checked(name, value)
+        else:
+            self.__dict__[option] = _checked(self._prefix + option, value)
 
     def __str__(self) -> str:
-        return "\n".join(f"{name} = {value}" for name, value in self._values.items() if name.startswith(self._prefix))
+        shown = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        lines = (str(v) if isinstance(v, Settings) else f"{self._prefix}{name} = {v}" for name, v in shown.items())
+        return "\n".join(filter(None, lines))
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -135,7 +138,9 @@ config = _load()
 def change_flags(flags: Any = (), /, **more: Any) -> Iterator[None]:
     """Change settings for the length of a `with` block, or of a decorated function."""
     changes = dict(flags, **more)
-    before = {name: getattr(config, name, False) for name in changes}
+    before = {
+        name: functools.reduce(lambda at, part: getattr(at, part, False), name.split("."), config) for name in changes
+    }
     try:
         for name, value in changes.items():
             setattr(config, name, value)

@@ -54,3 +54,11 @@ def test_device_is_fixed_but_old_warnings_can_be_set():
         config.device = "gpu"
     with change_flags({"warn.subtensor_merge_bug": True}):
         assert config.warn.subtensor_merge_bug
+
+
+def test_a_patched_setting_is_put_back():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(config, "floatX", "float32")
+        patch.setattr(config.NanGuardMode, "nan_is_error", False)
+        assert (config.floatX, config.NanGuardMode.nan_is_error) == ("float32", False)
+    assert (config.floatX, config.NanGuardMode.nan_is_error) == ("float64", True)
