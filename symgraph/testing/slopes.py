@@ -25,6 +25,7 @@ from .agreement import watching
 STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)  # For float64. The first nearly always settles the matter.
 TOLERANCE = 1e-6
 MAX_ELEMENTS_TRIED = 512
+LARGE = 1e3
 LARGEST_JUDGED = 1e5  # Beyond this, steps are so long that a staircase such as floor looks like a slope.
 NO_DERIVATIVE = (MethodNotDefined, NullTypeGradError)
 
@@ -146,9 +147,11 @@ class Derivatives:
         # An input with a large gradient moves less, so that it cannot drown the others.
         sizes = np.nan_to_num([abs(g).sum() for g in gradients], posinf=0)
         reaches = np.clip(sizes.min(where=sizes > 0, initial=np.inf) / sizes, 1e-3, 1)
+        # A large value moves more, or rounding would hide any error.
+        spans = [np.maximum(1, np.nan_to_num(abs(point[self.inputs.index(x)]), posinf=0) / LARGE) for x in self.varied]
         directions = [
-            np.array(reach * rng.standard_normal(g.shape), x.dtype)
-            for reach, g, x in zip(reaches, gradients, self.varied)
+            np.array(reach * span * rng.standard_normal(span.shape), x.dtype)
+            for reach, span, x in zip(reaches, spans, self.varied)
         ]
         products = _flat(gradients) * _flat(directions)
         terms = self._along(point, weights, dict(zip(self.varied, directions)))

@@ -115,6 +115,13 @@ def test_it_does_not_pass_what_it_could_not_judge():
         check_gradients(T.log, floats("a", -2, -1), examples=8, compiled=False)
 
 
+def test_rounding_does_not_hide_an_error_at_large_values():
+    large, options = floats("a", 1e9, 1e10), {"examples": 8, "compiled": False}
+    check_gradients(T.sqrt, large, **options)
+    with pytest.raises(GradientError):
+        check_gradients(lambda x: T.sqrt(symgraph.gradient.grad_scale(x, 2)), large, **options)
+
+
 def test_a_missing_second_derivative_names_the_way_out():
     twice = symgraph.as_op([T.dvector], [T.dvector])(lambda x: 2 * x)
 
