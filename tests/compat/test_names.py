@@ -166,3 +166,17 @@ def test_probes_for_a_gpu_say_no():
 def test_complex_numbers_are_refused(use):
     with pytest.raises((TypeError, NotImplementedError), match="no complex numbers"):
         use()
+
+
+def test_isinstance_tells_what_made_a_variable():
+    x = T.matrix()
+    made = {
+        T.nnet.Softmax: T.nnet.softmax(x),
+        T.nnet.LogSoftmax: T.nnet.logsoftmax(x),
+        T.DimShuffle: x.T,
+        T.basic.Dot: T.dot(x, x),
+        T.Join: T.concatenate([x, x]),
+        T.Reshape: x.reshape((2, 3)),
+    }
+    for kind, y in made.items():
+        assert [other for other in made if isinstance(y.owner.op, other)] == [kind]

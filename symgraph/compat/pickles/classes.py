@@ -3,12 +3,14 @@
 import pickle
 import re
 from collections import OrderedDict
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NoReturn
 
 from ...graph.nodes import Constant, Op, Type, Variable
 from ...graph.shared import SharedVariable
 from ...graph.tensors import TensorType
+from ...ops import reductions, shapes  # Not their classes: this module answers for ops of the same names.
 from ...tensor import as_tensor_variable
 from ..left_out import refusal
 from ..spellings import OP_CLASSES
@@ -24,7 +26,24 @@ class Scratchpad:
     """Theano's class for `tag`. Every variable that it pickled has one, which is how we know them."""
 
 
-class StoredOp(Op):
+# Programs look at what made a variable, as in `isinstance(p.owner.op, T.nnet.Softmax)` before a stable cost.
+COUNTERPARTS: dict[str, Callable[[Any], bool]] = {
+    "DimShuffle": lambda op: isinstance(op, shapes.DimShuffle),
+    "Dot": lambda op: isinstance(op, reductions.MatMul),
+    "Join": lambda op: isinstance(op, shapes.Join),
+    "LogSoftmax": lambda op: isinstance(op, reductions.Softmax) and op.log,
+    "Reshape": lambda op: isinstance(op, shapes.Reshape),
+    "Softmax": lambda op: isinstance(op, reductions.Softmax) and not op.log,
+}
+
+
+class _CountsOurOps(type):
+    def __instancecheck__(cls, op: Any) -> bool:
+        is_counterpart = COUNTERPARTS.get(cls.__name__) if cls.__module__ == __name__ else None
+        return super().__instancecheck__(op) or bool(is_counterpart and is_counterpart(op))
+
+
+class StoredOp(Op, metaclass=_CountsOurOps):
     """One of Theano's ops. Calling it, as a layer does with the `T.tanh` that it kept, builds its translation."""
 
     obstacle = "there is no rule for it"
