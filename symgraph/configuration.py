@@ -2,7 +2,6 @@
 
 import configparser
 import contextlib
-import functools
 import os
 import shlex
 import sys
@@ -134,13 +133,18 @@ def _load() -> Settings:
 config = _load()
 
 
+def _setting(name: str) -> Any:
+    found: Any = config
+    for part in name.split("."):
+        found = getattr(found, part, False)
+    return found
+
+
 @contextlib.contextmanager
 def change_flags(flags: Any = (), /, **more: Any) -> Iterator[None]:
     """Change settings for the length of a `with` block, or of a decorated function."""
     changes = dict(flags, **more)
-    before = {
-        name: functools.reduce(lambda at, part: getattr(at, part, False), name.split("."), config) for name in changes
-    }
+    before = {name: _setting(name) for name in changes}
     try:
         for name, value in changes.items():
             setattr(config, name, value)
