@@ -71,7 +71,7 @@ def _call(graph, function, values):
         _restore(state)
         function(*arguments)
         assert function.fn.interpreted_calls == fallbacks + 1, "a check failed, but the interpreter found no error"
-        return "explained: a reshape was guessed wrongly"
+        return "explained: a rewrite guessed a shape wrongly"
     return "equal"
 
 
