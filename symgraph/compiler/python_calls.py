@@ -26,7 +26,7 @@ def lower_python_call(scope: Scope, node: Apply) -> None:
             results = run_node(node, [_array_at([words[r] for r in registers], dtype) for registers, dtype in inputs])
         frame.held = [np.require(results[v.index], v.dtype, ["C", "A"]) for v in outputs]
         for (v, registers), result in zip(outputs.items(), frame.held):
-            for register, word in zip(registers, (result.ctypes.data, *v.type.filter(result).shape)):
+            for register, word in zip(registers, (result.__array_interface__["data"][0], *v.type.filter(result).shape)):
                 words[register] = word
 
     table.ask(call)
