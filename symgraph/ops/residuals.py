@@ -8,6 +8,7 @@ from ..graph.traversal import ancestors, toposort
 from .control import Branch, Loop, Step
 from .draw import Draw
 from .indexing import SetSlice, Slice, join_index
+from .library import Nonzero
 from .primitive import Primitive, made_by
 from .reductions import MatMul
 from .scalars import add
@@ -45,7 +46,7 @@ def stackable(step: Step) -> set[Any]:
 def _deciding_shapes(node: Apply) -> list[Any]:
     """The inputs whose values, and not only whose shapes, may decide the shapes of the node's outputs."""
     op = node.op
-    if not isinstance(op, Primitive) or isinstance(op, Loop):
+    if not isinstance(op, Primitive) or isinstance(op, (Loop, Nonzero)):
         return node.inputs
     if type(op).shape is Primitive.shape and type(op).shapes is Primitive.shapes:
         return node.inputs

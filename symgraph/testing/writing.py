@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.errors import NullTypeGradError
 from ..graph.interpreter import internal_graphs, run_node
 from ..graph.nodes import Constant
 from ..graph.tensors import DISCRETE, FLOATS
@@ -20,7 +19,7 @@ from .values import UNIT, Source
 from .vocabulary import FAMILIES
 
 ALL_DTYPES = ("float64", "float32", "float16", *DISCRETE)
-REFUSALS = (Unsuitable, TypeError, ValueError, IndexError, ZeroDivisionError, AssertionError, NullTypeGradError)
+REFUSALS = (Unsuitable, ArithmeticError, AssertionError, IndexError, NotImplementedError, TypeError, ValueError)
 LETTERS = {n: letter for letter, n in FIRST_LENGTHS.items()}
 MAX_RANK, MAX_SIZE, MAX_NESTING, ATTEMPTS = 4, 400, 2, 20
 MAX_AWKWARD_SIZE, MAX_AWKWARD_SIZE_WITH_LOOPS = 100_000, 1_500

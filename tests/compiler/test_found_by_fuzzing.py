@@ -39,3 +39,10 @@ def test_types_are_theanos():
         (True,),
     ]
     assert T.diagonal(T.TensorType("float64", [False, False, True])()).broadcastable == (False, False)
+
+
+def test_a_scan_keeps_no_product_whose_shape_follows_a_mask():
+    x = T.matrix()
+    sums, _ = symgraph.scan(lambda row: T.sqr(T.dot(row[row > 0][:, None], row[None])).sum(), x)
+    found = symgraph.function([x], T.grad(sums.sum(), x), "FAST_COMPILE")([[1.0, -1.0], [2.0, 3.0]])
+    np.testing.assert_allclose(found, [[6, -2], [104, 156]])
