@@ -1,5 +1,6 @@
-"""Cut a kernel's work into tasks. The cuts follow from shapes alone, so results do not depend on the threads."""
+"""Cut a kernel's work into tasks. The cuts follow from shapes and the machine, never from the number of threads."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from .views import View
 LOOP_GRAIN = 100_000  # The least work that is worth a task, in the units of `FusedLoop.cost`.
 PRODUCT_GRAIN = 120_000  # The same, in multiply-adds.
 MAX_TASKS = 32
+PRODUCT_TASKS = clamp((os.cpu_count() or 2) // 2 * 2, 2, 8)  # Each block of a product costs a little, so one a core.
 SHARED_CHEAPLY = 1 << 17  # Bytes that two threads may both read, and that are not worth a second step to avoid that.
 COLUMNS = 64  # Rows are cut at multiples of this, and so are the blocks of a loop that reads across its rows.
 
@@ -79,7 +81,7 @@ def cut_product(shape: Shape, factors: Sequence[View], packed: bool) -> Blocking
     down = ceil_div(rows, select(inner < 64, 48, select(panels < 4, tiles.MAX_ROWS, 96)))
     across = ceil_div(columns, matmul.MAX_COLUMNS)
     # Cut further for the threads: the columns if there are enough of them, since each block packs its own.
-    wanted = ceil_div(task_count(count([layers, rows + 4, columns, inner + 8]), PRODUCT_GRAIN, 8), layers)
+    wanted = ceil_div(task_count(count([layers, rows + 4, columns, inner + 8]), PRODUCT_GRAIN, PRODUCT_TASKS), layers)
     across = maximum(across, minimum(ceil_div(wanted, down), panels // 8 * 2))
     down = maximum(down, minimum(ceil_div(wanted, across), maximum(strips // 4 * 2, 1)))
     odd = (down * across * layers) % 2 * (wanted > 1)
