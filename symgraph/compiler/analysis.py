@@ -35,14 +35,18 @@ ARITHMETIC: dict[str, Callable[..., Size]] = {
 }
 
 
+def _fits_register(v: Any) -> bool:
+    return v.ndim == 0 and v.dtype in DISCRETE and v.dtype != "uint64"
+
+
 def is_arithmetic(node: Apply) -> bool:
     """Whether the node's result lives in a register."""
-    if not all(v.ndim == 0 and v.dtype in DISCRETE and v.dtype != "uint64" for v in node.outputs):
+    if not all(map(_fits_register, node.outputs)):
         return False
     if isinstance(node.op, (Dim, Require)):
         return True
     known = isinstance(node.op, DimShuffle) or (isinstance(node.op, Elemwise) and node.op.name in ARITHMETIC)
-    return known and all(v.ndim == 0 and v.dtype in DISCRETE and v.dtype != "uint64" for v in node.inputs)
+    return known and all(map(_fits_register, node.inputs))
 
 
 def narrowed(value: Size, dtype: str) -> Size:

@@ -18,18 +18,13 @@ COMBINE, CONTRACT = Rules(), Rules()
 MAX_TERMS = 16
 
 
-def _keeps_order(op: DimShuffle) -> bool:
-    kept = [axis for axis in op.new_order if axis != "x"]
-    return kept == sorted(kept)
-
-
 @COMBINE.on(DimShuffle)
 def shuffle_operands_instead(node: Apply, rewriter: Rewriter) -> Any:
     """A view between two computations would keep them from fusing."""
     (x,) = node.inputs
     if x in rewriter.reused or all(x.broadcastable):
         return None
-    if (operands := made_by(x, Elemwise)) and _keeps_order(node.op):
+    if (operands := made_by(x, Elemwise)) and node.op.keeps_order:
         return x.owner.op(*map(node.op, operands))
     if (factors := made_by(x, MatMul)) and node.op.new_order == (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2):
         return MatMul()(*(transposed(factors[k ^ 1]) for k in range(len(factors))))
@@ -57,7 +52,7 @@ def finish_before_reshaping(node: Apply, rewriter: Rewriter) -> Any:
 @COMBINE.on(Reduce)
 def reduce_in_stored_order(node: Apply, _: Rewriter) -> Any:
     (x,), op = node.inputs, node.op
-    if not made_by(x, DimShuffle) or _keeps_order(x.owner.op):
+    if not made_by(x, DimShuffle) or x.owner.op.keeps_order:
         return None
     axes = tuple(sorted(axis for k, axis in enumerate(x.owner.op.new_order) if k in op.axes and axis != "x"))
     return x.owner.op(Reduce(op.kind, axes, op.dtype, op.accumulator)(*x.owner.inputs))
@@ -104,9 +99,9 @@ def multiply_and_sum(node: Apply, rewriter: Rewriter) -> Any:
         return a * b
     # Loop in the order in which the matrix is stored.
     if b.broadcastable[-1]:
-        inner_last = not (made_by(a, DimShuffle) and not _keeps_order(a.owner.op))
+        inner_last = not (made_by(a, DimShuffle) and not a.owner.op.keeps_order)
     else:
-        inner_last = bool(made_by(b, DimShuffle)) and not _keeps_order(b.owner.op)
+        inner_last = bool(made_by(b, DimShuffle)) and not b.owner.op.keeps_order
     if inner_last:
         terms = dimshuffle(a, [*stack, row, "x", column]) * dimshuffle(b, [*stack, "x", column, row])
     elif b.broadcastable[-1]:

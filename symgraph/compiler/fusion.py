@@ -41,6 +41,11 @@ class Unit:
         self.apart.update(earlier.apart)
 
 
+def looped_over(node: Apply) -> Any:
+    """The variable whose shape a fusible node's loop has."""
+    return node.inputs[0] if isinstance(node.op, Reduce) else node.outputs[0]
+
+
 def is_fusible(node: Apply) -> bool:
     op, dtypes = node.op, [v.dtype for v in (*node.inputs, *node.outputs)]
     if "float16" in dtypes or is_arithmetic(node):
@@ -74,8 +79,7 @@ class Fusion:
             if any(live):
                 unit = self._sole_reader(node)
                 if unit is None:
-                    model = node.inputs[0] if isinstance(node.op, Reduce) else node.outputs[0]
-                    units.append(unit := Unit([], model.broadcastable if is_fusible(node) else None))
+                    units.append(unit := Unit([], looped_over(node).broadcastable if is_fusible(node) else None))
                 unit.nodes.insert(0, node)
                 if unit.pattern is None:
                     self._read(unit, inputs_read(node, live), apart=True)

@@ -37,13 +37,13 @@ def hoisted(node: Apply, improved: Callable[[Step], Step]) -> list[Any]:
     step = step.with_roots(substitute(step.roots, outer))
     lasts, stacked = loop(step, steps, sequences, initials, op.reverse)
     if step.until is None:
-        _share_stacks(step, dict(zip(step.rows, sequences)), stacked, op.reverse)
+        _share_stacks(step, dict(zip(step.rows, sequences)), stacked, op.before_and_after)
     return lasts + stacked
 
 
-def _share_stacks(step: Step, known: dict[Any, Any], stacks: list[Any], reverse: bool) -> None:
+def _share_stacks(step: Step, known: dict[Any, Any], stacks: list[Any], rows: tuple[slice, slice]) -> None:
     """An output that only repeats a row, a carried value or another output reads the stack that holds those."""
-    before, after = (slice(None, -1), slice(1, None))[:: -1 if reverse else 1]
+    before, after = rows
     for carried, output, stack in zip(step.carried, step.outputs, stacks):
         known.update({carried: take_slice(stack, [before]), output: take_slice(stack, [after])})
     for k in range(len(step.carried), len(step.outputs)):
@@ -52,10 +52,11 @@ def _share_stacks(step: Step, known: dict[Any, Any], stacks: list[Any], reverse:
 
 def _products_of_rows(step: Step, stacks: dict[Any, Any], outer: dict[Any, Any]) -> dict[Any, Any]:
     """Products of an invariant matrix with what the sequences alone decide, and their values for all steps at once."""
-    varying, products, unreduced = step.varying(), {}, _unreduced(step)
-    if any(hasattr(node.op, "needed_inputs") for node in toposort(step.roots)):
+    nodes = toposort(step.roots)
+    if any(hasattr(node.op, "needed_inputs") for node in nodes):
         return {}
-    for node in toposort(step.roots):
+    varying, products, unreduced = step.varying(), {}, _unreduced(step)
+    for node in nodes:
         moving = [v in varying for v in node.inputs]
         if any(moving) and all(v in stacks for v in node.inputs if v in varying):
             operands = [stacks[v] if v in stacks else substitute([v], outer)[0] for v in node.inputs]

@@ -22,7 +22,7 @@ from .analysis import is_arithmetic, narrowed
 from .choices import Choice
 from .control import lower_choice, lower_loop
 from .fused import Fused, copy
-from .fusion import Unit
+from .fusion import Unit, looped_over
 from .launches import LAUNCHES, has_kernel
 from .python_calls import lower_python_call
 from .schedule import PATCHES, VIEWS, Schedule
@@ -73,8 +73,7 @@ class Lowering:
         """The earliest variable that can be computed straight into the place where this one belongs."""
         while variable in self.schedule.maker:
             op = variable.owner.op
-            kept = [axis for axis in op.new_order if axis != "x"] if isinstance(op, DimShuffle) else []
-            same_order = isinstance(op, DimShuffle) and kept == sorted(kept) and not is_arithmetic(variable.owner)
+            same_order = isinstance(op, DimShuffle) and op.keeps_order and not is_arithmetic(variable.owner)
             reshaped = isinstance(op, Reshape) and all(map(self.sizes.is_steady, self.sizes.shape(variable)))
             if not (
                 same_order or reshaped or (isinstance(op, PATCHES) and self.schedule.is_disposable(variable.owner))
@@ -134,10 +133,7 @@ class Lowering:
                 copy(self.table, source, target)
 
     def _fused(self, unit: Unit) -> None:
-        first = unit.nodes[0]
-        loop = Fused(
-            self.table, self.sizes.shape(first.inputs[0] if isinstance(first.op, Reduce) else first.outputs[0])
-        )
+        loop = Fused(self.table, self.sizes.shape(looped_over(unit.nodes[0])))
         values: dict[Any, int] = {}
 
         def compute(node: Apply) -> int:

@@ -19,8 +19,8 @@ class Product:
             (a.padded(3), table.panels.get(b, b).padded(3), int(b in table.panels))
             for a, b in zip(factors[::2], factors[1::2])
         ]
-        self.in_loop = any(packed for _, _, packed in self.terms)
-        self.blocking = cut_product(shape, [factor for term in self.terms for factor in term[:2]], self.in_loop)
+        self.packed = any(packed for _, _, packed in self.terms)
+        self.blocking = cut_product(shape, [factor for term in self.terms for factor in term[:2]], self.packed)
         self.tile = View(0, shape, (0, self.blocking.block_row, itemsize(self.dtype)), self.dtype)
 
     def launch(self, tasks: Size, consumer: int, loop_arguments: list[Size], arrays: list[View]) -> None:
@@ -33,7 +33,7 @@ class Product:
         arguments += [watched.address, down, watched.strides[2], consumer, len(self.terms)]
         for a, b, packed in self.terms:
             arguments += [a.shape[2], packed, a.address, *a.strides, b.address, *b.strides]
-        if not self.in_loop:
+        if not self.packed:
             table.call(address, 2 * tasks * halved, [matmul.HALVES, *arguments, *loop_arguments])
         table.call(address, tasks, [select(halved, matmul.SUM, matmul.WHOLE), *arguments, *loop_arguments])
 

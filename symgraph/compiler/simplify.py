@@ -16,7 +16,7 @@ from ..ops.indexing import SetSlice, Slice
 from ..ops.primitive import Tensor, made_by
 from ..ops.reductions import LogSumExp, Reduce, Softmax
 from ..ops.scalars import add, divide, inv, minimum, mul, neg, pow, sqr, sqrt, sub
-from ..ops.shapes import Dim, DimShuffle, Expand, Join, Require, Reshape, dimshuffle, expand_like
+from ..ops.shapes import Dim, DimShuffle, Expand, Join, Require, Reshape, as_index, dimshuffle, expand_like
 from ..ops.stretch import Stretch
 
 SIMPLIFY, SPECULATE, WITHOUT_GUESSES = Rules(), Rules(), Rules()
@@ -63,7 +63,7 @@ def merge_dimshuffles(node: Apply, _: Rewriter) -> Any:
     if inner := made_by(x, DimShuffle):
         return dimshuffle(inner[0], node.op.arrange(x.owner.op.new_order, "x"))
     if inner := made_by(x, Expand):
-        lengths = node.op.arrange(inner[1:], TensorConstant(Dim(0).type(x), 1))
+        lengths = node.op.arrange(inner[1:], as_index(1))
         dropped = [axis for axis in range(x.ndim) if axis not in node.op.new_order]
         if all(inner[0].broadcastable[axis] and number_in(inner[1 + axis]) == 1 for axis in dropped):
             return Expand(node.outputs[0].broadcastable)(node.op(inner[0]), *lengths)
@@ -136,7 +136,7 @@ def reshape_by_unit_axes(node: Apply, rewriter: Rewriter) -> Any:
         return None
     old, new = ([axis for axis, unit in enumerate(v.broadcastable) if not unit] for v in (x, output))
     for axis, length in enumerate(node.inputs[1:]):
-        expected = Dim(old[new.index(axis)])(x) if axis in new else TensorConstant(Dim(0).type(x), 1)
+        expected = Dim(old[new.index(axis)])(x) if axis in new else as_index(1)
         if number_in(length) != -1 or [number_in(n) for n in node.inputs[1:]].count(-1) > 1:
             rewriter.requirements.append(Require()(length, expected))
         else:  # Beside an empty axis, -1 stands for 0.

@@ -111,6 +111,12 @@ class Loop(Primitive):
     def placeholders(self) -> list[Any]:
         return [*self.step.rows, *self.step.carried, *self.invariants]
 
+    @property
+    def before_and_after(self) -> tuple[slice, slice]:
+        """The rows of a carried value's stack that hold, for each step, the value before it and the value after it."""
+        early, late = slice(None, -1), slice(1, None)
+        return (late, early) if self.reverse else (early, late)
+
     def split(self, inputs: Sequence[Any]) -> tuple[Any, list[Any], list[Any], list[Any]]:
         """The number of steps, the sequences, the initial values and the invariants."""
         a = 1 + len(self.step.rows)

@@ -32,8 +32,7 @@ class BackwardLoop:
             upstream[:count],
             upstream[count:],
         )
-        # A carried value's stack holds, for each step, the value before it and the value after it.
-        self.before, self.after = (slice(None, -1), slice(1, None))[:: -1 if self.op.reverse else 1]
+        self.before, self.after = self.op.before_and_after
         self.steps, self.window = self._steps_and_window()
         self.sequence_of: dict[Any, Tensor] = {}  # The backward loop's rows, and what they are rows of.
 

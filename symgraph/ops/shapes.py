@@ -100,6 +100,12 @@ class DimShuffle(Primitive):
         kept = [axis for axis in self.new_order if axis != "x"]
         return x if kept == sorted(kept) else f"{x}.dimshuffle{self.new_order}"
 
+    @property
+    def keeps_order(self) -> bool:
+        """Whether it only adds or drops axes."""
+        kept = [axis for axis in self.new_order if axis != "x"]
+        return kept == sorted(kept)
+
     def arrange(self, per_axis: Sequence[Any], new: Any) -> tuple[Any, ...]:
         return tuple(new if axis == "x" else per_axis[axis] for axis in self.new_order)
 

@@ -137,7 +137,7 @@ def rules_that_fire():
 
         return spy
 
-    def has_shared(_, step, known, stacks, reverse):
+    def has_shared(_, step, known, stacks, rows):
         return any(not isinstance(stack.owner and stack.owner.op, loop_rules.Loop) for stack in stacks)
 
     with contextlib.ExitStack() as patches:
