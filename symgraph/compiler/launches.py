@@ -6,7 +6,7 @@ from typing import Any
 from ..graph.nodes import Apply
 from ..graph.sizes import ceil_div, count, minimum
 from ..graph.tensors import FLOATS
-from ..kernels import draws, services
+from ..kernels import draws, pooling, services
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel, native
 from ..ops import draw
@@ -19,10 +19,10 @@ from .fused import copy
 from .site import Site, offset_table
 from .tiling import LOOP_GRAIN, task_count
 from .views import View
-from .window_launches import convolve, pool
+from .window_launches import convolve
 
 # Each takes a site, the op, the dense views of its results, the views of its array inputs, and its integer inputs.
-LAUNCHES: dict[type, Callable[..., None]] = {Convolution: convolve, Pooling: pool, Unpooling: pool}
+LAUNCHES: dict[type, Callable[..., None]] = {Convolution: convolve}
 
 
 def launches(*kinds: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -76,6 +76,30 @@ def _scatter(site: Site, op: Scatter, result: View, _: View, values: View, rows:
     values, rows = site.dense(values, shape), site.dense(rows)
     arguments = [rows.address, shape[0], result.shape[0], result.address, values.address, width, tasks]
     site.table.call(native("rows", "scatter", result.dtype, op.add), tasks, arguments, "scatter rows")
+
+
+@launches(Pooling, Unpooling)
+def _pool(site: Site, op: Pooling | Unpooling, result: View, *inputs: Any) -> None:
+    (operand, *compared), window, strides, padding, *_ = op.split(inputs)
+    transposed, operand, compared = (
+        isinstance(op, Unpooling),
+        site.dense(operand),
+        [site.dense(view) for view in compared],
+    )
+    whole, pooled = (result, operand) if transposed else (operand, result)
+    planes = count(whole.shape[: -op.rank])
+    tasks = minimum(task_count(count([*whole.shape, 16]), LOOP_GRAIN), planes)
+    geometry = zip(whole.shape[-op.rank :], pooled.shape[-op.rank :], window, strides, padding)
+    arguments = [
+        planes,
+        tasks,
+        1,
+        *(view.address for view in (whole, pooled, *compared)),
+        *(n for axis in geometry for n in axis),
+    ]
+    inside = op.ignore_border and all(p == 0 for p in padding) and all(isinstance(w, int) and w > 0 for w in window)
+    address = kernel(pooling.pooling, op.kind, transposed, result.dtype, op.rank, tuple(window) if inside else None)
+    site.table.call(address, tasks, arguments, f"{op.kind} {'unpooling' if transposed else 'pooling'}")
 
 
 @launches(draw.Draw)

@@ -1,21 +1,18 @@
-"""The arguments of the convolution and pooling kernels."""
-
-from typing import Any
+"""The arguments of the convolution kernels."""
 
 import numpy as np
 
 from ..graph.sizes import Size, ceil_div, count, maximum, minimum
-from ..kernels import convolution, pooling
+from ..kernels import convolution
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
 from ..ops.convolution import Convolution
 from ..ops.indexing import Span
-from ..ops.pooling import Pooling, Unpooling
 from ..ops.reductions import Reduce
 from .fused import Fused, copy
 from .site import Site, offset_table
 from .table import Table
-from .tiling import LOOP_GRAIN, PRODUCT_GRAIN, Cut, padded_row, task_count
+from .tiling import PRODUCT_GRAIN, Cut, padded_row, task_count
 from .views import View
 
 _ZERO = np.zeros(1)
@@ -97,26 +94,3 @@ def _convolve_unpadded(table: Table, op: Convolution, images: View, filters: Vie
         total = View.dense(filters.address, (op.groups, per_group, 1, taps), dtype)
         loop.store(partials, total, Reduce("sum", (2,), dtype, dtype))
         loop.launch()
-
-
-def pool(site: Site, op: Pooling | Unpooling, result: View, *inputs: Any) -> None:
-    (operand, *compared), window, strides, padding, *_ = op.split(inputs)
-    transposed, operand, compared = (
-        isinstance(op, Unpooling),
-        site.dense(operand),
-        [site.dense(view) for view in compared],
-    )
-    whole, pooled = (result, operand) if transposed else (operand, result)
-    planes = count(whole.shape[: -op.rank])
-    tasks = minimum(task_count(count([*whole.shape, 16]), LOOP_GRAIN), planes)
-    geometry = zip(whole.shape[-op.rank :], pooled.shape[-op.rank :], window, strides, padding)
-    arguments = [
-        planes,
-        tasks,
-        1,
-        *(view.address for view in (whole, pooled, *compared)),
-        *(n for axis in geometry for n in axis),
-    ]
-    inside = op.ignore_border and all(p == 0 for p in padding) and all(isinstance(w, int) and w > 0 for w in window)
-    address = kernel(pooling.pooling, op.kind, transposed, result.dtype, op.rank, tuple(window) if inside else None)
-    site.table.call(address, tasks, arguments, f"{op.kind} {'unpooling' if transposed else 'pooling'}")
