@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..graph.nodes import Apply
-from ..graph.sizes import ceil_div, count, minimum
+from ..graph.sizes import Size, ceil_div, count, minimum
 from ..graph.tensors import FLOATS
 from ..kernels import draws, pooling, services
 from ..kernels.emitter import itemsize
@@ -78,28 +78,29 @@ def _scatter(site: Site, op: Scatter, result: View, _: View, values: View, rows:
     site.table.call(native("rows", "scatter", result.dtype, op.add), tasks, arguments, "scatter rows")
 
 
+def _unrolled(steps: list[tuple[Size, Size]], inside: bool) -> tuple[Any, ...]:
+    """The windows and strides that the pooling kernel is specialised on: all, the last, or none."""
+    small = [all(isinstance(n, int) and 0 < n <= pooling.MAX_STEP for n in step) for step in steps]
+    if inside and all(small) and count(window for window, _ in steps) <= pooling.MAX_UNROLLED:
+        return tuple(steps)
+    return (steps[-1],) if small[-1] else ()
+
+
 @launches(Pooling, Unpooling)
 def _pool(site: Site, op: Pooling | Unpooling, result: View, *inputs: Any) -> None:
-    (operand, *compared), window, strides, padding, *_ = op.split(inputs)
-    transposed, operand, compared = (
-        isinstance(op, Unpooling),
-        site.dense(operand),
-        [site.dense(view) for view in compared],
-    )
+    arrays, window, strides, padding, *_ = op.split(inputs)
+    transposed, (operand, *compared) = isinstance(op, Unpooling), map(site.dense, arrays)
     whole, pooled = (result, operand) if transposed else (operand, result)
-    planes = count(whole.shape[: -op.rank])
-    tasks = minimum(task_count(count([*whole.shape, 16]), LOOP_GRAIN), planes)
-    geometry = zip(whole.shape[-op.rank :], pooled.shape[-op.rank :], window, strides, padding)
-    arguments = [
-        planes,
-        tasks,
-        1,
-        *(view.address for view in (whole, pooled, *compared)),
-        *(n for axis in geometry for n in axis),
-    ]
-    inside = op.ignore_border and all(p == 0 for p in padding) and all(isinstance(w, int) and w > 0 for w in window)
-    address = kernel(pooling.pooling, op.kind, transposed, result.dtype, op.rank, tuple(window) if inside else None)
-    site.table.call(address, tasks, arguments, f"{op.kind} {'unpooling' if transposed else 'pooling'}")
+    planes, steps = count(whole.shape[: -op.rank]), list(zip(window, strides))
+    tasks = minimum(task_count(count([*whole.shape, 8]), LOOP_GRAIN), planes)
+    axes = zip(whole.shape[-op.rank :], pooled.shape[-op.rank :], window, strides, padding)
+    arguments = [planes, tasks, 1, *(view.address for view in (whole, pooled, *compared))]
+    arguments += [n for axis in axes for n in axis]
+    inside = op.ignore_border and all(p == 0 for p in padding)
+    disjoint = transposed and all(w == s or (w < s) is True for w, s in steps)
+    pool = pooling.Pool(op.kind, transposed, result.dtype, op.rank, _unrolled(steps, inside), inside, disjoint)
+    name = f"{op.kind} {'unpooling' if transposed else 'pooling'}"
+    site.table.call(kernel(pooling.pooling, pool), tasks, arguments, name)
 
 
 @launches(draw.Draw)

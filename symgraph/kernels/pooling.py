@@ -1,68 +1,162 @@
-"""Pooling and its transpose, one plane (the pooled axes) after another."""
+"""Pooling and its transpose, a plane (the pooled axes) at a time. A vector holds neighbouring windows of one line."""
 
 import contextlib
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from .emitter import Cell, Code, V, itemsize, module
 from .loops import COMBINE, identity, pieces_of_task
+from .target import TARGET
 
-MAX_UNROLLED = 27
+MAX_STEP = 8  # The longest window and stride that are unrolled along one axis.
+MAX_UNROLLED = 27  # The most places in a window that are unrolled.
 
 
-def pooling(kind: str, transposed: bool, dtype: str, rank: int, whole_window: tuple[int, ...] | None) -> str:
-    """`whole_window` is given if the window's lengths are known, and no window crosses the edge.
-
-    Arguments: (planes, pieces, granule); the unpooled and the pooled array; for "sum_at_max", those that are compared;
-    then, an axis at a time, the unpooled length, the pooled length, the window, the stride and the padding.
+class Pool(NamedTuple):
+    """Arguments: (planes, pieces, granule); the unpooled and the pooled array; for "sum_at_max", those that are
+    compared; then an `_Axis` for each pooled axis.
     """
-    code, size, masked = Code(), itemsize(dtype), kind == "sum_at_max"
-    (planes,) = pieces_of_task(code, [code.arguments(3)])
-    whole, pooled, compared, maxima = (code.argument("pointer") if k < 2 or masked else None for k in range(4))
-    lengths, counts, windows, strides, paddings = zip(*(code.arguments(5) for _ in range(rank)))
-    plane_size, reduction = math.prod(lengths, start=code.constant(size)), "max" if kind == "max" else "sum"
 
-    def read(address: V) -> V:
-        return code.load(address, dtype).splat(2)  # Choices between scalars become branches, which data defeats.
-
-    with code.loop(planes.start, planes.stop) as plane, contextlib.ExitStack() as nest:
-        if transposed:
-            code.call("memset", [whole + plane * plane_size, code.constant(0, "int32"), plane_size], "pointer")
-        at, starts = plane, list[V]()
-        for count, stride, padding in zip(counts, strides, paddings):
-            index = nest.enter_context(code.loop(0, count))
-            at, starts = at * count + index, [*starts, index * stride - padding]
-        peak = read(maxima + at * size) if masked else None
-        total = Cell(code, code.constant(identity(reduction, dtype), dtype, 2))
-        upstream = read(pooled + at * size) if transposed else None
-        for place in _places(code, plane, starts, lengths, windows, whole_window):
-            value = upstream if transposed else read(whole + place * size)
-            if masked:
-                value = code.select(read(compared + place * size) == peak, value, 0)
-            if transposed:
-                code.store(whole + place * size, (read(whole + place * size) + value).shuffle([0]))
-            else:
-                total.set(COMBINE[reduction](total.get(), value))
-        if not transposed:
-            code.store(pooled + at * size, total.get().shuffle([0]))
-    return module(code)
+    kind: str
+    transposed: bool
+    dtype: str
+    rank: int
+    unrolled: tuple[
+        tuple[int, int], ...
+    ]  # The window and stride of the last axes: only the very last, unless `inside`.
+    inside: bool  # No window crosses an edge.
+    disjoint: bool  # No two windows overlap.
 
 
-def _places(code: Code, plane: V, starts: list[V], lengths: Any, windows: Any, whole_window: Any) -> Iterator[V]:
-    """The flat positions in one window: unrolled, or once from inside the loops over it."""
+class _Axis(NamedTuple):
+    length: V
+    windows: V
+    window: V
+    stride: V
+    padding: V
 
-    def flat(indices: list[V]) -> V:
-        position = plane
-        for length, index in zip(lengths, indices):
-            position = position * length + index
-        return position
 
-    if whole_window and math.prod(whole_window) <= MAX_UNROLLED:
-        for place in itertools.product(*map(range, whole_window)):
-            yield flat([start + k for start, k in zip(starts, place)])
-    else:
+class _Writer:
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.code, self.size = pool, Code(), itemsize(pool.dtype)
+        (self.planes,) = pieces_of_task(self.code, [self.code.arguments(3)])
+        arrays = [self.code.argument("pointer") for _ in range(4 if pool.kind == "sum_at_max" else 2)]
+        self.whole, self.pooled, *self.mask = arrays
+        self.axes = [_Axis(*self.code.arguments(5)) for _ in range(pool.rank)]
+
+    def write(self) -> str:
+        code, (*outer, line) = self.code, self.axes
+        with code.loop(self.planes.start, self.planes.stop) as plane, contextlib.ExitStack() as nest:
+            if self.pool.transposed:
+                self._clear(plane)
+            at, starts = plane, list[V]()
+            for axis in outer:
+                index = nest.enter_context(code.loop(0, axis.windows))
+                at, starts = at * axis.windows + index, [*starts, index * axis.stride - axis.padding]
+            for index, lanes, unrolled in self._along(line):
+                window, stride = unrolled[-1] if unrolled else (1, 1)
+                first = index * (stride if unrolled else line.stride) - line.padding
+                places = self._places(plane, [*starts, first], unrolled)
+                step = self._spread if self.pool.transposed else self._reduce
+                step(at * line.windows + index, places, lanes, window, stride)
+        return module(code)
+
+    def _clear(self, plane: V) -> None:
+        """Unless the windows tile the plane."""
+        needed, size = self.code.constant(not self.pool.disjoint, "bool"), self.size
+        for length, windows, window, stride, padding in self.axes:
+            needed, size = needed | (window < stride) | (windows * stride - padding < length), size * length
+        with self.code.when(needed):
+            self.code.call("memset", [self.whole + plane * size, self.code.constant(0, "int32"), size], "pointer")
+
+    def _along(self, line: _Axis) -> Iterator[tuple[V, int, tuple[tuple[int, int], ...]]]:
+        """From inside each loop over a line: the first window, how many there are, and the axes to unroll."""
+        code, pool, done, stop = self.code, self.pool, self.code.constant(0), line.windows
+        if pool.unrolled:
+            window, stride = pool.unrolled[-1]
+            if not pool.inside:
+                done = code.minimum((line.padding + stride - 1) / stride, stop)
+                stop = code.maximum((line.length + line.padding - window + stride) / stride, done)
+                with code.loop(0, done) as index:
+                    yield index, 1, ()
+            # Narrower and narrower vectors end the line: masks are slow, and lines are often short.
+            lanes = min(TARGET.lanes("float32"), TARGET.lanes(pool.dtype))
+            start, done = done, done + ((stop - done) & -lanes)
+            with code.loop(start, done, lanes) as index:
+                yield index, lanes, pool.unrolled
+            while lanes := lanes // 2:
+                taken = (stop - start) & lanes
+                with code.when(taken != 0):
+                    yield done, lanes, pool.unrolled
+                done += taken
+        if not (pool.unrolled and pool.inside):
+            with code.loop(done, line.windows) as index:
+                yield index, 1, ()
+
+    def _places(self, plane: V, starts: list[V], unrolled: tuple[tuple[int, int], ...]) -> Iterator[V]:
+        """Where a window's rows start or, if nothing is unrolled, its elements. Loops cut it to the plane's bounds."""
+        code, looped = self.code, len(starts) - len(unrolled)
         with contextlib.ExitStack() as nest:
-            bounds = [(code.maximum(s, 0), code.minimum(s + w, n)) for s, w, n in zip(starts, windows, lengths)]
-            yield flat([nest.enter_context(code.loop(*bound)) for bound in bounds])
+            indices = []
+            for start, axis in zip(starts[:looped], self.axes):
+                bounds = code.maximum(start, 0), code.minimum(start + axis.window, axis.length)
+                indices.append([nest.enter_context(code.loop(*bounds))])
+            indices += [[start + k for k in range(window)] for start, (window, _) in zip(starts[looped:], unrolled)]
+            if unrolled:
+                indices[-1] = starts[-1:]
+            for place in itertools.product(*indices):
+                position = plane
+                for axis, index in zip(self.axes, place):
+                    position = position * axis.length + index
+                yield position
+
+    def _read(self, array: V, position: V, lanes: int) -> V:
+        # Two lanes at least: choices between scalars become branches, which data defeats.
+        return self.code.load(array + position * self.size, self.pool.dtype, lanes).splat(2)
+
+    def _store(self, array: V, position: V, value: V, lanes: int) -> None:
+        self.code.store(array + position * self.size, value.shuffle(range(lanes)))
+
+    def _reduce(self, at: V, places: Iterator[V], lanes: int, window: int, stride: int) -> None:
+        code, dtype, reduction = self.code, self.pool.dtype, "max" if self.pool.kind == "max" else "sum"
+        span = (lanes - 1) * stride + window
+        chunk = min(lanes * stride, span)
+
+        def tap(array: V, place: V, k: int) -> V:
+            """Element k of each window. Taps share their loads, of which none goes past the last window."""
+            offset = min(k - k % stride, span - chunk)
+            picks = [k - offset + lane % lanes * stride for lane in range(max(lanes, 2))]
+            return self._read(array, place + offset, chunk).shuffle(picks)
+
+        peaks = self._read(self.mask[1], at, lanes) if self.mask else None
+        total = Cell(code, code.constant(identity(reduction, dtype), dtype, max(lanes, 2)))
+        for place in places:
+            for k in range(window):
+                value = tap(self.whole, place, k)
+                if self.mask:
+                    value = code.select(tap(self.mask[0], place, k) == peaks, value, 0)
+                total.set(COMBINE[reduction](total.get(), value))
+        self._store(self.pooled, at, total.get(), lanes)
+
+    def _spread(self, at: V, places: Iterator[V], lanes: int, window: int, stride: int) -> None:
+        span, upstream = (lanes - 1) * stride + window, self._read(self.pooled, at, lanes)
+        peaks: V = self._read(self.mask[1], at, lanes) if self.mask else None
+        # Each layer gives every place one of the windows over it, or a lane of zeros.
+        layers = []
+        for back in range(math.ceil(window / stride)):
+            owners = [(place // stride - back, place % stride + back * stride) for place in range(max(span, 2))]
+            layers.append([lane if 0 <= lane < lanes and k < window else upstream.lanes for lane, k in owners])
+        for place in places:
+            total = 0 if self.pool.disjoint else self._read(self.whole, place, span)
+            for picks in layers:
+                value = upstream.shuffle(picks, upstream.like(0))
+                if self.mask:
+                    value = self.code.select(self._read(self.mask[0], place, span) == peaks.shuffle(picks), value, 0)
+                total += value
+            self._store(self.whole, place, total, span)
+
+
+def pooling(pool: Pool) -> str:
+    return _Writer(pool).write()

@@ -1,5 +1,6 @@
 """The convolution, pooling and random kernels, on shapes that need several blocks and tasks."""
 
+import numpy as np
 import pytest
 from agreement import agree, launches, normal
 
@@ -7,7 +8,7 @@ import symgraph
 import symgraph.tensor as T
 from symgraph.sandbox.rng_mrg import MRG_RandomStreams
 from symgraph.tensor.shared_randomstreams import RandomStreams
-from symgraph.tensor.signal.pool import pool_2d
+from symgraph.tensor.signal.pool import pool_2d, pool_3d
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,48 @@ def test_pooling_and_its_gradients(options):
     first = symgraph.grad(T.sqr(y).sum(), x)
     outputs = [y, first, symgraph.grad(T.sqr(first).sum(), x)]
     agree([x], outputs, [normal(1, 3, 3)], [normal(70, 21, 30).round()], [normal(0, 4, 4)])
+
+
+@pytest.mark.parametrize(
+    "dtype, window, stride, options",
+    [
+        ("float32", (2, 2), (2, 2), {}),
+        ("float32", (3, 3), (2, 2), {}),
+        ("float64", (2, 3), (2, 3), {"ignore_border": False}),
+        ("float32", (2, 3), (2, 3), {"pad": (1, 2)}),
+        ("float64", (3, 4), (1, 1), {"pad": (1, 3)}),
+        ("float32", (1, 2), (2, 5), {}),
+        ("float64", (9, 1), (9, 1), {"mode": "sum"}),
+        ("float64", (2, 9), (2, 9), {}),
+        ("float32", (2, 2, 2), (2, 1, 2), {"mode": "sum"}),
+    ],
+)
+def test_pooling_lines_of_every_length_with_ties_and_nans(dtype, window, stride, options):
+    x, direction = T.tensor4(dtype=dtype), T.tensor4(dtype=dtype)
+    y = (pool_2d if len(window) == 2 else pool_3d)(x, window, stride=stride, **{"ignore_border": True, **options})
+    upstream = T.arange(y.size).astype(dtype).reshape(y.shape, ndim=4)
+    first = symgraph.grad(None, x, known_grads={y: upstream})
+    second = symgraph.grad(None, upstream, known_grads={first: direction})
+    calls = []
+    for width in range(17 * stride[-1] + window[-1], 0, -1):  # Downwards, so that results reuse dirty memory.
+        calls.append([normal(2, 4, 9 + width % 3, width, dtype=dtype).round() for _ in range(2)])
+        calls[-1][0].flat[::37] = np.nan
+    agree([x, direction], [y, first, second], *calls)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint32", "int64"])
+def test_pooling_integers(dtype):
+    x = T.matrix(dtype=dtype)
+    outputs = [pool_2d(x, (2, 3), ignore_border=False, stride=(2, 2), mode=mode) for mode in ("max", "sum")]
+    agree([x], outputs, [(50 * normal(5, 64)).astype("int64").astype(dtype)])
+
+
+def test_pooling_by_windows_that_are_inputs():
+    x, window, stride = T.tensor3(), T.lvector(), T.lvector()
+    y = pool_2d(x, window, ignore_border=True, stride=stride)
+    tiled = pool_2d(x, window, ignore_border=True)
+    outputs = [y, tiled, symgraph.grad(T.sqr(y).sum(), x), symgraph.grad(T.sqr(tiled).sum(), x)]
+    agree([x, window, stride], outputs, [normal(3, 6, 12), [2, 3], [1, 2]], [normal(3, 6, 12), [4, 5], [5, 6]])
 
 
 @pytest.mark.parametrize("streams", [MRG_RandomStreams, RandomStreams])
