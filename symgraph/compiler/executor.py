@@ -3,8 +3,8 @@
 import contextlib
 import copy
 import functools
-import operator
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,11 @@ import numpy as np
 from ..graph.interpreter import Interpreter
 from ..kernels import protocol as p
 from ..kernels import team
-from ..kernels.entry import enter
-from ..kernels.loader import meanwhile
+from ..kernels.entry import Parameter, Plan, built_in
+from ..kernels.loader import meanwhile, native
 from .pipeline import optimised
 from .program import Frame, Program, StridedShared
 from .stabilise import Computation
-
-_call, _empty = operator.call, np.empty
 
 
 class Interpreted:
@@ -53,57 +51,55 @@ class Compiled:
         self.computation, self.profile = computation, profile
         self._speculate, self._strided = True, frozenset[int]()
         self.interpreted_calls = 0  # Those in which a check failed, but the graph had no error.
-        self._storage = [variable.container.storage for variable in computation.shared]
-        locks = [c.lock for c in sorted({variable.container for variable in computation.updated}, key=id)]
-        self._acquire, self._release = [lock.acquire for lock in locks], [lock.release for lock in locks]
+        self.frames = deque[Frame]()  # Those that no call is using.
         first = len(computation.inputs) + len(computation.shared)
         self._outputs = slice(first, first + len(computation.outputs))
         with meanwhile(("driver", "run"), ("teamwork", "serve")):
             self._build()
-        self._driver = enter()
+        self._driver = native("driver", "run")
+        self._call = self.entry([Parameter(v.type.filter, v.type.numpy_dtype, v.ndim) for v in computation.inputs])
 
     def _build(self) -> None:
         results, checks = optimised(self.computation.results, self._speculate)
         self.program = Program(replace(self.computation, results=results), checks, self._strided, self.profile)
+        self.frames.clear()  # One that is in use comes back, and runs the old program until that fails it too.
+
+    def entry(self, parameters: Sequence[Parameter], unusual: Any = None, single: bool = False) -> Callable[..., Any]:
+        """A built-in function that makes the whole call. `Plan` describes the arguments."""
+        containers = sorted({variable.container for variable in self.computation.updated}, key=id)
+        plan = Plan(
+            tuple(parameters),
+            unusual,
+            (self.frames.pop, lambda: Frame(self.program), self.frames.append),
+            tuple((container.lock.acquire, container.lock.release) for container in containers),
+            tuple(variable.container.storage for variable in self.computation.shared),
+            self._driver,
+            self._serve,
+            self._outputs.start if single else self._outputs,
+        )
+        return built_in(plan)
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        program = self.program
+        return self._call(*arguments)
+
+    def _serve(self, status: int, frame: Frame, arrays: list[Any], scratch: np.ndarray) -> None:
+        """Do what the driver asks for until it ends. Just being back in Python lets Ctrl-C in."""
+        arguments = arrays[: len(self.computation.inputs)]
+        resume = functools.partial(team.KERNEL(self._driver), frame.words[p.FRAME], id(arrays), scratch.ctypes.data)
         try:
-            frame = program.frames.pop()
-        except IndexError:
-            frame = Frame(program)
-        release = self._release and map(_call, self._release)  # Made now, since Ctrl-C can come in after any call.
-        try:
-            for acquire in self._acquire:
-                acquire()
-            arrays = [*arguments]
-            for storage in self._storage:
-                arrays.append(storage[0])
-            for shape, dtype in frame.templates:
-                arrays.append(_empty(shape, dtype))
-            status = self._driver(frame.address, arrays, team.scratch.address)
-            if status != p.FINISHED and not self._serve(status, program, frame, arrays):
-                return self._recover(arguments)
+            while status not in (p.FINISHED, p.FAILED):
+                if status != p.INTERRUPTIBLE:
+                    frame.program.table.requests[status](frame, arrays)
+                status = resume()
         except StridedShared as found:
             self._strided |= set(found.args)
             self._build()
-            return self(arguments)
-        finally:
-            try:  # noqa: SIM105
-                any(release)
-            except RuntimeError:  # Ctrl-C came while it waited for this lock.
-                pass
-        program.frames.append(frame)  # A call that raises leaves its frame half way, and so drops it.
-        return arrays[self._outputs]
-
-    def _serve(self, status: int, program: Program, frame: Frame, arrays: list[Any]) -> bool:
-        """Do what the driver asks for until it ends. Just being back in Python lets Ctrl-C in."""
-        while status not in (p.FINISHED, p.FAILED):
-            if status != p.INTERRUPTIBLE:
-                program.table.requests[status](frame, arrays)
-            status = self._driver(frame.address, arrays, team.scratch.address)
-        frame.held, frame.outgrown = [], []
-        return status == p.FINISHED
+            arrays[self._outputs] = self._call(*arguments)
+        if status == p.FAILED:
+            arrays[self._outputs] = self._recover(arguments)
+        elif status == p.FINISHED:  # Any other end leaves the frame half way, and so drops it.
+            frame.held, frame.outgrown = [], []
+            self.frames.append(frame)
 
     @functools.cached_property
     def _interpreted(self) -> Interpreted:
@@ -118,4 +114,4 @@ class Compiled:
         self.interpreted_calls += 1
         self._speculate = False  # There was none, so a rewrite had guessed wrong.
         self._build()
-        return Compiled.__call__(self, arguments)
+        return self._call(*arguments)

@@ -71,8 +71,8 @@ class Profiled(Compiled):
         outputs = super().__call__(arguments)
         self.stats.fct_call_time += time.perf_counter() - start
         self.stats.fct_callcount += 1
-        for frame in self.program.frames[-1:]:
-            for number, launch in enumerate(self.program.table.launches, 1):
+        for frame in list(self.frames)[-1:]:
+            for number, launch in enumerate(frame.program.table.launches, 1):
                 self.stats.kernel_seconds[number, launch] += frame.words[launch.clock] / 1e9
                 frame.words[launch.clock] = 0
         return outputs

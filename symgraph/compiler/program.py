@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -54,6 +55,8 @@ class Program:
 
         self.items = table.load(table.arrays, p.LIST_ITEMS)
         self._admit()
+        table.registers[p.RESULTS], table.registers[p.TEMPLATES] = len(self.fresh), len(table.registers)
+        self._last_shapes = {slots[k]: self._template(results[k]) for k in self.fresh}
         destinations = [
             functools.partial(self._fresh_view, slots[k], analysis.shape(v), v.dtype) for k, v in enumerate(results)
         ]
@@ -67,7 +70,6 @@ class Program:
             table.deferred.append([p.SWAP, table.register(stored), table.register(self.items + 8 * slots[k])])
         self.rows = np.array(table.finish(), "int64")
         self.registers = np.array(table.registers, "int64")
-        self.frames: list[Frame] = []  # Those that no call is using.
 
     def _given_view(self, position: int) -> View:
         variable, (address, *layout) = self.given[position], map(self.table.leaf, self.layouts[position])
@@ -117,20 +119,24 @@ class Program:
                 arrays[position] = arrays[position].copy()
         frame.words[p.NEXT_ROW] = 0
 
+    def _template(self, result: Any) -> list[int]:
+        """Describe a result to the entry, which makes its array. Returns the registers of its shape."""
+        self.table.constants.append(dtype := np.dtype(result.dtype))
+        self.table.registers += [id(dtype), result.ndim]
+        return [self.table.new_register() for _ in range(result.ndim)]
+
     def _fresh_view(self, slot: int, shape: Shape, dtype: str) -> View:
         """A result's array is made before the call, with the shape that it last had, and again if that is wrong."""
-        table = self.table
+        table, last_shape = self.table, self._last_shapes[slot]
         registers = [table.register(n) for n in shape]
 
         def remake(frame: Frame, arrays: list[Any]) -> None:
             arrays[slot] = _allocated(tuple(frame.words[register] for register in registers), dtype)
-            frame.templates[slot - len(self.given)] = arrays[slot].shape, arrays[slot].dtype
+            for register, length in zip(last_shape, arrays[slot].shape):
+                frame.words[register] = length
 
         if shape:
-            lengths = table.load(table.load(self.items, 8 * slot), p.ARRAY_SHAPE)
-            table.ask(
-                remake, unless=equal(sum(equal(table.load(lengths, 8 * k), n) for k, n in enumerate(shape)), len(shape))
-            )
+            table.ask(remake, unless=math.prod(map(equal, map(table.leaf, last_shape), shape)))
         return View.dense(table.load(table.load(self.items, 8 * slot), p.ARRAY_DATA), shape, dtype)
 
 
@@ -161,18 +167,18 @@ def _allocated(shape: Shape, dtype: str) -> np.ndarray:
         raise MemoryError(f"An array of shape {shape} is larger than any memory.") from None
 
 
-class Frame:
-    """The registers and temporaries of one call at a time."""
+class Frame(np.ndarray):
+    """The registers of one call at a time, as an array since the entry can read that, and its temporaries."""
+
+    def __new__(cls, program: Program) -> Frame:
+        return program.registers.copy().view(cls)
 
     def __init__(self, program: Program) -> None:
-        self.registers = program.registers.copy()
-        self.words: Any = self.registers.data
-        self.address = self.registers.ctypes.data
+        self.program = program
+        self.words: Any = np.asarray(self.base).data
         self.arguments = (ctypes.c_int64 * (program.table.most_arguments + 2))()
-        self.words[p.TABLE], self.words[p.FRAME] = program.rows.ctypes.data, self.address
+        self.words[p.TABLE], self.words[p.FRAME] = program.rows.ctypes.data, self.ctypes.data
         self.words[p.TEAM], self.words[p.ARGUMENTS] = team.team_address(), ctypes.addressof(self.arguments)
-        results = [program.computation.results[k] for k in program.fresh]
-        self.templates = [((0,) * v.ndim, np.dtype(v.dtype)) for v in results]
         self.slots: dict[int, np.ndarray] = {}
         self.held: list[Any] = []  # The results of the last op that ran in Python.
         self.outgrown: list[Any] = []  # Rows that have yet to run may hold addresses in these, until the call ends.

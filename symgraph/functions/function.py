@@ -2,15 +2,14 @@
 
 import copy
 import functools
+import operator
 import types
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from ..compiler.executor import Compiled
-from ..compiler.profiling import Profiled, ProfileStats, listing
+from ..compiler.profiling import ProfileStats, listing
 from ..compiler.stabilise import Computation
 from ..configuration import config
 from ..graph.errors import users_line
@@ -18,6 +17,7 @@ from ..graph.nodes import Variable
 from ..graph.shared import Container, SharedVariable
 from ..graph.tensors import TensorType
 from ..graph.traversal import substitute
+from ..kernels.entry import Parameter
 from ..ops.shapes import as_tensor
 from .assembly import assemble
 from .modes import FAST_COMPILE, Mode, get_mode
@@ -97,10 +97,23 @@ def _parameter(given: Any, allow_downcast: bool | None) -> In:
     return In(variable, name, rest[1] if rest[1:] else None, update, allow_downcast=allow_downcast)
 
 
+class _Delegated(property):
+    """A method that each object supplies for itself, and that is reached without running any Python."""
+
+    def __call__(self, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__get__(owner)(*args, **kwargs)
+
+
 class Function:
     """A compiled function. `form` is None for a single output, `list`, or the keys of a dict."""
 
     trust_input = False  # Programs set this for speed; checking is cheap, and kernels need it.
+
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    else:
+        __call__ = _Delegated(operator.attrgetter("_call"))
 
     def __init__(self, parameters: list[In], form: Any, computation: Computation, mode: Mode, name: Any, profile: Any):
         self.parameters = [replace(p, value=_container(p)) for p in parameters]
@@ -109,32 +122,26 @@ class Function:
         if profile and not isinstance(profile, ProfileStats):
             profile = ProfileStats(message=profile if isinstance(profile, str) else name)
         self.profile = profile or None
-        self.free()
-        self._converters = [_converter(p) for p in parameters]
         self._stateful = [p for p in self.parameters if p.update is not None]
+        self.free()
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) != len(self._converters):
-            if "output_subset" in kwargs:
-                return self._some_outputs(kwargs.pop("output_subset"), args, kwargs)
-            args = self._bind(args, kwargs)
-        values: list[Any] = []
-        try:
-            for convert in self._converters:
-                values.append(convert(args[len(values)]))
-        except (TypeError, ValueError, OverflowError):
-            values = self._convert_one_by_one(args)
-        results = self.fn.__call__(values)  # Python calls a method faster than an object.
-        if self._stateful:
-            for parameter in reversed(self._stateful):
-                parameter.value.value = results.pop()
+    def _call_in_python(self, /, *args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != len(self.parameters):
+            return self._call_unusually(*args, **kwargs)
+        results = self._results(*args)
+        for parameter in reversed(self._stateful):
+            parameter.value.value = results.pop()
         return results[0] if self.form is None else results if self.form is list else dict(zip(self.form, results))
 
-    def _some_outputs(self, keys: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        results = self(*args, **kwargs)
-        if keys is None or self.form is None:
+    def _results_in_python(self, *args: Any) -> list[Any]:
+        return self.fn([self._checked(position, argument) for position, argument in enumerate(args)])
+
+    def _call_unusually(self, /, *args: Any, output_subset: Any = None, **kwargs: Any) -> Any:
+        results = self._call(*self._bind(args, kwargs))
+        if output_subset is None or self.form is None:
             return results
-        return [results[key] for key in keys] if self.form is list else {key: results[key] for key in keys}
+        chosen = [results[key] for key in output_subset]
+        return chosen if self.form is list else dict(zip(output_subset, chosen))
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         if len(args) > len(self.parameters):
@@ -160,17 +167,15 @@ class Function:
             )
         return found[0]
 
-    def _convert_one_by_one(self, args: tuple[Any, ...]) -> list[Any]:
-        values = []
-        for position, (p, argument) in enumerate(zip(self.parameters, args)):
-            try:
-                values.append(p.variable.type.filter(argument, p.strict, p.allow_downcast))
-            except (TypeError, ValueError) as error:
-                raise type(error)(
-                    f"Bad input argument {position} ({p.name or p.variable}) to {self}. {error}\n"
-                    f"The input is declared at {p.variable.origin}\nThe call is at {users_line()}"
-                ) from None
-        return values
+    def _checked(self, position: int, argument: Any) -> Any:
+        p = self.parameters[position]
+        try:
+            return p.variable.type.filter(argument, p.strict, p.allow_downcast)
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"Bad input argument {position} ({p.name or p.variable}) to {self}. {error}\n"
+                f"The input is declared at {p.variable.origin}\nThe call is at {users_line()}"
+            ) from None
 
     def __getitem__(self, key: Any) -> Any:
         """An input's default value."""
@@ -202,9 +207,19 @@ class Function:
 
     def free(self) -> None:
         """Release scratch memory."""
-        self.fn: Any = self.mode.executor(self.computation)
-        if self.profile and isinstance(self.fn, Compiled):
-            self.fn = Profiled(self.computation, self.profile)
+        self.fn: Any = self.mode.executor(self.computation, self.profile)
+        self._connect()
+
+    def _connect(self) -> None:
+        """Leave as much of a call to machine code as it can do."""
+        self._call: Callable[..., Any] = self._call_in_python
+        self._results: Callable[..., Any] = self._results_in_python
+        if isinstance(self.fn, Compiled) and not self.profile:
+            parameters = [_shortcuts(p, functools.partial(self._checked, k)) for k, p in enumerate(self.parameters)]
+            if self._stateful or self.form not in (None, list):
+                self._results = self.fn.entry(parameters)
+            else:
+                self._call = self.fn.entry(parameters, self._call_unusually, single=self.form is None)
 
     def kernels(self) -> str:
         """A listing of what a call runs."""
@@ -243,6 +258,7 @@ class Function:
     def __copy__(self) -> "Function":
         twin = self.copy()
         twin.form = self.form
+        twin._connect()
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -261,24 +277,21 @@ def _container(parameter: In) -> Container:
     return Container(value)
 
 
-def _converter(parameter: In) -> Callable[[Any], Any]:
+def _shortcuts(parameter: In, check: Callable[[Any], Any]) -> Parameter:
+    """The usual arguments, which need no `check`: an array that is already right, and a number."""
     kind = parameter.variable.type
-    check = functools.partial(kind.filter, strict=parameter.strict, allow_downcast=parameter.allow_downcast)
-    if not isinstance(kind, TensorType) or parameter.strict or True in kind.broadcastable:
-        return check
-    # Shortcuts for the usual arguments: an array that is already right, and a Python number.
-    dtype, ndim, array, ndarray = kind.numpy_dtype, kind.ndim, np.array, np.ndarray
-    if ndim:
-        return lambda value: (
-            value if type(value) is ndarray and value.dtype is dtype and value.ndim == ndim else check(value)
-        )
-    number = int if dtype.kind in "iu" else float if _takes_any_float(kind, check) else None
-    return lambda value: array(value, dtype) if type(value) is number else check(value)
+    if True in kind.broadcastable:
+        return Parameter(check)
+    dtype = kind.numpy_dtype
+    if kind.ndim or parameter.strict:
+        return Parameter(check, dtype, kind.ndim)
+    numbers = [int] if dtype.kind in "iu" else [float] if _takes_any_float(kind, parameter.allow_downcast) else []
+    return Parameter(check, dtype, 0, (*numbers, dtype.type))
 
 
-def _takes_any_float(kind: TensorType, check: Callable[[Any], Any]) -> bool:
+def _takes_any_float(kind: TensorType, allow_downcast: bool | None) -> bool:
     try:
-        return kind.numpy_dtype.kind == "f" and check(0.1) is not None
+        return kind.numpy_dtype.kind == "f" and kind.filter(0.1, allow_downcast=allow_downcast) is not None
     except TypeError:
         return False
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..compiler.choices import TangledBranches
 from ..compiler.executor import Compiled, Interpreted
+from ..compiler.profiling import Profiled
 from ..compiler.stabilise import Computation
 from ..configuration import config
 from ..graph.tensors import Tensor
@@ -22,11 +23,11 @@ class Mode:
     def __init__(self, linker: Any = None, optimizer: Any = "default") -> None:
         self.linker, self.optimizer = linker or "cvm", optimizer
 
-    def executor(self, computation: Computation) -> Executor:
+    def executor(self, computation: Computation, profile: Any = None) -> Executor:
         variables = ancestors([*computation.inputs, *computation.shared, *computation.results])
         if self.linker != "py" and all(isinstance(v, Tensor) for v in variables):
             with contextlib.suppress(TangledBranches):
-                return Compiled(computation)
+                return Profiled(computation, profile) if profile else Compiled(computation)
         return Interpreted(computation)
 
     def including(self, *tags: str) -> "Mode":

@@ -43,7 +43,7 @@ class DebugMode(Mode):
         super().__init__(optimizer=optimizer)
         self.check_isfinite = check_isfinite is None or check_isfinite
 
-    def executor(self, computation: Computation) -> Executor:
+    def executor(self, computation: Computation, profile: Any = None) -> Executor:
         return _Compared(computation, NanGuardMode(self.check_isfinite, self.check_isfinite, big_is_error=False))
 
 

@@ -45,7 +45,7 @@ class MonitorMode(Mode):
         super().__init__("py", optimizer)
         self.pre_func, self.post_func = pre_func, post_func
 
-    def executor(self, computation: Computation) -> Executor:
+    def executor(self, computation: Computation, profile: Any = None) -> Executor:
         positions = {node: i for _, nodes in nested_graphs(computation.results) for i, node in enumerate(nodes)}
 
         def watch(node: Apply, inputs: list[Any], run: Run) -> list[Any]:
@@ -88,7 +88,7 @@ class NanGuardMode(Mode):
         self.inf_is_error = defaults.inf_is_error if inf_is_error is None else inf_is_error
         self.big_is_error = defaults.big_is_error if big_is_error is None else big_is_error
 
-    def executor(self, computation: Computation) -> Executor:
+    def executor(self, computation: Computation, profile: Any = None) -> Executor:
         passing = passing_values(computation)
         return Watched(computation, lambda inputs: ValueGuard(self.problem, self.report, passing, inputs))
 

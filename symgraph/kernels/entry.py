@@ -1,39 +1,210 @@
-"""The driver as a built-in Python function, which takes a tenth of the time to call that a ctypes function does."""
+"""A compiled function's call, from arguments to results, as a built-in function: an ordinary one runs no bytecode.
 
+It is written against Python's C interface, with objects as integers. A call into that gives a new reference, or 0 with
+an exception set. From then on every step is skipped, except those that let go of something.
+"""
+
+import contextlib
 import ctypes
-import functools
-from collections.abc import Callable
-from typing import Any
+import pkgutil
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from .emitter import Code, module
-from .loader import kernel, native
+import numpy as np
 
-METH_FASTCALL = 0x80
+from . import protocol as p
+from . import team
+from .emitter import Cell, Code, V, Value, module
+from .loader import kernel
+
+METH_FASTCALL, METH_KEYWORDS = 0x80, 0x2
+
+
+def _python(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+_numpy_api = _python("PyCapsule_GetPointer", ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_void_p)
+NEW_ARRAY = _numpy_api(pkgutil.resolve_name("numpy._core._multiarray_umath:_ARRAY_API"), None)[94]  # NewFromDescr
+_spare_scratch = deque[np.ndarray]()
+
+
+class Parameter(NamedTuple):
+    """How an argument becomes an array."""
+
+    check: Callable[[Any], Any]  # Converts or refuses whatever the other fields do not describe.
+    dtype: Any = None
+    rank: int = -1  # An array of this rank and dtype is taken as it is.
+    numbers: tuple[type, ...] = ()  # These are left to `np.array`.
+
+
+class Plan(NamedTuple):
+    """All that a call needs."""
+
+    parameters: tuple[Parameter, ...]
+    unusual: Any  # Takes over a call with keywords, or with another number of arguments.
+    frames: tuple[Any, Any, Any]  # How to take a spare one, make a new one, and give one back.
+    locks: tuple[tuple[Any, Any], ...]  # Each one's `acquire` and `release`.
+    storage: tuple[list[Any], ...]  # Of the shared variables.
+    driver: int
+    serve: Callable[..., None]  # Ends a call that the driver did not, given its status, frame, arrays and scratch.
+    returned: int | slice  # Of the call's list of arrays.
+    # Machine code is cached on disk, so it cannot hold the addresses of these.
+    scratch: tuple[Any, Any, Any] = _spare_scratch.pop, team.new_scratch, _spare_scratch.append
+    ndarray: type = np.ndarray
+    array: Any = np.array
+    new_array: int = NEW_ARRAY
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.code = Code(parameters=("int64",) * 4)
+        self.plan = self.fields(self.code.parameters[0], Plan)
+        self.stack: V = Value(self.code, "%stack", "pointer")
+        self.code.entry.append("%stack = alloca [4 x i64]")
+
+    def word(self, address: V, dtype: str = "int64") -> V:
+        return self.code.load(address.cast("pointer"), dtype)
+
+    def api(self, name: str, *operands: Any) -> V:
+        return self.code.call(name, operands)
+
+    def release(self, reference: V) -> None:
+        self.code.call("Py_DecRef", [reference], None)
+
+    def item(self, items: V, position: Any) -> V:
+        """Of a tuple, which keeps the reference."""
+        return self.word(items + p.TUPLE_ITEMS + 8 * position)
+
+    def fields(self, items: V, kind: Any) -> Any:
+        return kind(*(self.item(items, k) for k in range(len(kind._fields))))
+
+    def call(self, function: V, *arguments: V) -> V:
+        for k, argument in enumerate(arguments):
+            self.code.store(self.stack + 8 * k, argument)
+        return self.api("PyObject_Vectorcall", function, self.stack.cast("int64"), len(arguments), 0)
+
+    def if_well(self) -> Any:
+        return self.code.when(self.api("PyErr_Occurred") == 0)
+
+    @contextlib.contextmanager
+    def each(self, items: V) -> Iterator[tuple[V, V]]:
+        with self.code.loop(0, self.word(items + p.LENGTH)) as position, self.if_well():
+            yield position, self.item(items, position)
+
+    @contextlib.contextmanager
+    def holding(self, reference: V) -> Iterator[V]:
+        with self.code.when(reference != 0):
+            yield reference
+            self.release(reference)
+
+    def or_else(self, reference: V, function: V, *arguments: V) -> V:
+        found = Cell(self.code, reference)
+        with self.code.when(reference == 0):
+            self.code.call("PyErr_Clear", [], None)
+            found.set(self.call(function, *arguments))
+        return found.get()
+
+    def taken(self, pool: V) -> Any:
+        return self.holding(self.or_else(self.call(self.item(pool, 0)), self.item(pool, 1)))
+
+    def give_back(self, pool: V, reference: V) -> None:
+        with self.if_well():
+            self.release(self.call(self.item(pool, 2), reference))
+
+    def write(self) -> str:
+        code, plan, (_, arguments, count, keywords) = self.code, self.plan, self.code.parameters
+        usual = (keywords == 0) & (count == self.word(plan.parameters + p.LENGTH))
+        # A caller such as `map` runs no bytecode either, so nothing else would let Ctrl-C in between calls.
+        code.call("PyErr_CheckSignals", [], "int32")
+        with code.when(~usual), self.if_well():
+            code.status.set(self.api("PyObject_Vectorcall", plan.unusual, arguments, count, keywords))
+        with code.when(usual), self.if_well(), self.taken(plan.frames) as frame:
+            self._call(frame, arguments, count)
+        return module(code)
+
+    def _call(self, frame: V, arguments: V, count: V) -> None:
+        code, plan = self.code, self.plan
+        registers, given = self.word(frame + p.ARRAY_DATA), count + self.word(plan.storage + p.LENGTH)
+        with self.holding(self.api("PyList_New", given + self.word(registers + 8 * p.RESULTS))) as arrays:
+            items = self.word(arrays + p.LIST_ITEMS, "pointer")
+            with self.each(plan.parameters) as (k, parameter):
+                code.store(items + 8 * k, self._converted(self.word(arguments + 8 * k), parameter))
+            with self._locked():
+                with self.each(plan.storage) as (k, storage):
+                    code.store(items + 8 * (count + k), self.api("PySequence_GetItem", storage, 0))
+                self._make_results(registers, items + 8 * given)
+                self._run(frame, arrays)
+            with self.if_well():
+                code.status.set(self.api("PyObject_GetItem", arrays, plan.returned))
+
+    def _converted(self, argument: V, description: V) -> V:
+        code, kind = self.code, self.word(argument + p.OBJECT_TYPE)
+        parameter = self.fields(description, Parameter)
+        array, rank = Cell(code, code.constant(0)), self.api("PyLong_AsSsize_t", parameter.rank)
+        with code.when((kind == self.plan.ndarray) & (rank >= 0)):
+            same_rank = self.word(argument + p.ARRAY_RANK, "int32").cast("int64") == rank
+            found, wanted = (
+                self.word(d + p.DTYPE_WORD) for d in (self.word(argument + p.ARRAY_DTYPE), parameter.dtype)
+            )
+            with code.when(same_rank & (found == wanted)):
+                array.set(self.api("Py_NewRef", argument))
+        with code.when(array.get() == 0), self.each(parameter.numbers) as (_, number), code.when(kind == number):
+            array.set(self.call(self.plan.array, argument, parameter.dtype))
+        return self.or_else(array.get(), parameter.check, argument)
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Ctrl-C can end the wait for a lock, but nothing comes between getting one and counting it."""
+        code, held = self.code, Cell(self.code, self.code.constant(0))
+        with self.each(self.plan.locks) as (k, lock), self.holding(self.call(self.item(lock, 0))):
+            held.set(k + 1)
+        with self.if_well():
+            yield
+        with code.loop(0, held.get()) as k:
+            exception = [self.stack + 8 * part for part in range(3)]  # Python must not be called with one set.
+            code.call("PyErr_Fetch", exception, None)
+            self.release(self.call(self.item(self.item(self.plan.locks, k), 1)))
+            code.call("PyErr_Restore", [code.load(part, "int64") for part in exception], None)
+
+    def _make_results(self, registers: V, items: V) -> None:
+        code = self.code
+        template = Cell(code, registers + 8 * self.word(registers + 8 * p.TEMPLATES))
+        new_array = self.api("PyLong_AsSsize_t", self.plan.new_array).cast("pointer")
+        with code.loop(0, self.word(registers + 8 * p.RESULTS)) as k, self.if_well():
+            dtype, rank, shape = self.word(template.get()), self.word(template.get() + 8), template.get() + 16
+            operands = [self.plan.ndarray, self.api("Py_NewRef", dtype), rank, shape, 0, 0, 0, 0]
+            code.store(items + 8 * k, code.call(new_array, operands))
+            template.set(shape + 8 * rank)
+
+    def _run(self, frame: V, arrays: V) -> None:
+        code, plan = self.code, self.plan
+        with self.if_well(), self.taken(plan.scratch) as scratch:
+            operands = [self.word(frame + p.ARRAY_DATA), arrays, self.word(scratch + p.ARRAY_DATA)]
+            driver, thread = self.api("PyLong_AsSsize_t", plan.driver), self.api("PyEval_SaveThread")
+            status = code.call(driver.cast("pointer"), operands)
+            code.call("PyEval_RestoreThread", [thread], None)
+            with code.when(status == p.FINISHED):
+                self.give_back(plan.frames, frame)
+            with code.when(status != p.FINISHED), self.holding(self.api("PyLong_FromSsize_t", status)) as number:
+                self.release(self.call(plan.serve, number, frame, arrays, scratch))
+            self.give_back(plan.scratch, scratch)
 
 
 def entry() -> str:
-    """Its `self` is the driver's address, and its arguments are those of `enter`."""
-    code = Code(parameters=("pointer", "pointer", "int64"))
-    driver, arguments, _ = code.parameters
-    frame, arrays, scratch = (code.load(arguments + 8 * k, "pointer") for k in range(3))
-    driver, frame, scratch = (code.call("PyLong_AsVoidPtr", [number], "pointer") for number in (driver, frame, scratch))
-    thread = code.call("PyEval_SaveThread", [], "pointer")
-    status = code.call(driver, [frame, arrays, scratch])
-    code.call("PyEval_RestoreThread", [thread], None)
-    code.status.set(code.call("PyLong_FromLongLong", [status]))
-    return module(code)
+    return _Writer().write()
 
 
 class _MethodDefinition(ctypes.Structure):
     _fields_ = [("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p)]
 
 
-@functools.cache
-def enter() -> Callable[[int, list[Any], int], int]:
-    """The function `status = enter(frame's address, arrays, scratch memory's address)`. It releases the GIL."""
-    definition = _MethodDefinition(b"enter", kernel(entry), METH_FASTCALL, None)
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(definition))  # The function only points to it.
-    signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-    return signature(("PyCFunction_NewEx", ctypes.pythonapi))(
-        ctypes.addressof(definition), native("driver", "run"), None
-    )
+_definition = _MethodDefinition(b"call", None, METH_FASTCALL | METH_KEYWORDS, None)
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_definition))  # Functions only point to it.
+_new_function = _python("PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+
+
+def built_in(plan: Plan) -> Callable[..., Any]:
+    _definition.code = kernel(entry)
+    return _new_function(ctypes.addressof(_definition), plan, None)

@@ -17,11 +17,14 @@ FINISHED, FAILED, INTERRUPTIBLE = -1, -2, -3
 
 # The first registers of a frame.
 TABLE, NEXT_ROW, TEAM, ARGUMENTS, SECONDS, NANOSECONDS, ARRAYS, FRAME, LAP = range(9)
-RESERVED_REGISTERS = 9
+# How many arrays a call makes for its results, and the first register of the (dtype, rank, *last shape) of each.
+RESULTS, TEMPLATES = 9, 10
+RESERVED_REGISTERS = 11
 
 # Byte offsets in the objects of Python's and NumPy's C interfaces, and NumPy's array flags.
 _HEADER = object.__basicsize__
 OBJECT_TYPE, LIST_ITEMS, DTYPE_WORD = _HEADER - 8, _HEADER + 8, _HEADER + 8
+LENGTH, TUPLE_ITEMS = _HEADER, tuple.__basicsize__
 ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_STRIDES, _, ARRAY_DTYPE, ARRAY_FLAGS = range(_HEADER, _HEADER + 56, 8)
 CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x100, 0x400
 

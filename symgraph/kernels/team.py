@@ -70,8 +70,8 @@ class _Team:
                 _thread.start_new_thread(self._work, (number,))
 
     def _work(self, number: int) -> None:
-        memory, address = aligned(SCRATCH_BYTES)
-        KERNEL(self.words[p.SHARE_KERNEL])(self.address, -number, address)
+        scratch = new_scratch()
+        KERNEL(self.words[p.SHARE_KERNEL])(self.address, -number, scratch.ctypes.data)
 
 
 @functools.cache
@@ -88,31 +88,6 @@ def team_address() -> int:
         return _team().address
 
 
-class _Loan:
-    """Scratch memory that passes to another thread when its own ends.
-
-    It is never freed, since a daemon thread loses its variables at exit, when it may be in the middle of a kernel.
-    """
-
-    spare: list[int] = []
-
-    def __init__(self) -> None:
-        try:
-            self.address = self.spare.pop()
-        except IndexError:
-            memory, self.address = aligned(SCRATCH_BYTES)
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(memory))
-
-    def __del__(self) -> None:
-        self.spare.append(self.address)
-
-
-class _Scratch(threading.local):
-    """Each calling thread's own scratch memory."""
-
-    def __init__(self) -> None:
-        self.loan = _Loan()
-        self.address = self.loan.address
-
-
-scratch = _Scratch()
+def new_scratch() -> np.ndarray:
+    memory, address = aligned(SCRATCH_BYTES)
+    return memory[address - memory.ctypes.data :]

@@ -45,4 +45,4 @@ def launches(function):
 
 
 def scratch_bytes(function):
-    return sum(memory.nbytes for memory in function.fn.program.frames[0].slots.values())
+    return sum(memory.nbytes for memory in function.fn.frames[0].slots.values())

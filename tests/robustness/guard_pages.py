@@ -5,6 +5,7 @@ A stray read or write ends the process. The last line printed then names the cas
 
 import contextlib
 import ctypes
+import functools
 import itertools
 import math
 import mmap
@@ -15,7 +16,7 @@ import numpy as np
 import symgraph
 import symgraph.tensor as T
 from symgraph.compiler import executor
-from symgraph.kernels import team
+from symgraph.kernels import entry, team
 from symgraph.sandbox.rng_mrg import MRG_RandomStreams
 from symgraph.tensor.shared_randomstreams import RandomStreams
 from symgraph.tensor.signal.pool import pool_2d
@@ -53,21 +54,24 @@ class Allocator:
     @contextlib.contextmanager
     def in_use(self):
         """Have a call's results and temporaries allocated here."""
-        with (
-            mock.patch("numpy.empty", self.empty),
-            mock.patch.object(executor, "_empty", self.empty),
-            mock.patch.object(team, "aligned", self.aligned),
-        ):
+        with mock.patch("numpy.empty", self.empty), mock.patch.object(team, "aligned", self.aligned):
             yield
 
     def guards(self, array):
         return (array.ctypes.data + array.nbytes * self.at_end) % PAGE == 0
 
 
+@ctypes.CFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object, ctypes.c_int, ctypes.POINTER(ctypes.c_int64))
+def new_array(_, dtype, rank, shape):
+    return np.empty(shape[:rank], dtype)
+
+
 def check(name, inputs, outputs, calls, updates=()):
-    compiled, reference = (
-        symgraph.function(inputs, outputs, updates=updates, mode=mode) for mode in ("FAST_RUN", "FAST_COMPILE")
-    )
+    plan = functools.partial(entry.Plan, new_array=ctypes.cast(new_array, ctypes.c_void_p).value)
+    with mock.patch.object(executor, "Plan", plan):
+        compiled, reference = (
+            symgraph.function(inputs, outputs, updates=updates, mode=mode) for mode in ("FAST_RUN", "FAST_COMPILE")
+        )
     shared = compiled.get_shared()
     for arguments in calls:
         before = [v.container.value.copy() for v in shared]
@@ -76,7 +80,7 @@ def check(name, inputs, outputs, calls, updates=()):
             print(name, [np.shape(a) for a in arguments], flush=True)
             for v, value in zip(shared, before):
                 v.container.value = allocator.copy(value)
-            compiled.fn.program.frames.clear()  # So that temporaries are allocated again, at their exact sizes.
+            compiled.fn.frames.clear()  # So that temporaries are allocated again, at their exact sizes.
             guarded = [allocator.copy(np.asarray(a)) for a in arguments]
             with allocator.in_use():
                 found = compiled(*guarded)

@@ -91,6 +91,21 @@ def test_ctrl_c_at_any_moment_leaves_all_updates_or_none_and_no_lock_held():
     assert run(program) == [True, False]
 
 
+def test_ctrl_c_between_calls_from_a_loop_that_runs_no_bytecode():
+    program = """
+        i, last = T.lscalar(), symgraph.shared(0)
+        f = symgraph.function([i], [], updates=[(last, i)])
+        f(0)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+            any(map(f, range(10**7)))
+        except KeyboardInterrupt:
+            report(int(last.get_value()) < 10**7 - 1)
+    """
+    assert run(program) == [True]
+
+
 def test_ctrl_c_while_waiting_for_another_threads_update():
     program = """
         variables = sorted((symgraph.shared(0.0) for _ in range(3)), key=lambda v: id(v.container))
