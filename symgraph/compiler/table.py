@@ -64,7 +64,7 @@ class Table:
         self.launches: list[Launch] = []
         self.constants: list[Any] = []  # Arrays whose addresses are in the registers.
         self.nodes: Sequence[Apply] = ()  # Those that the next calls are for.
-        self.panels: dict[View, View] = {}  # Packed copies of matrices that the present loop multiplies by.
+        self.panels: dict[View, tuple[View, Size]] = {}  # Packed copies of what the present loop multiplies by.
         self.most_arguments = 0
         # Each expression is computed once, in the outermost block that knows its operands.
         self.prologue = self.block = self.floor = Block(0)

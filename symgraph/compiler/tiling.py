@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..graph.sizes import Shape, Size, ceil_div, clamp, count, equal, maximum, minimum, round_up, select
-from ..kernels import matmul, tiles
+from ..kernels import blocks, tiles
 from ..kernels.emitter import itemsize
 from ..kernels.loops import Accumulate, FusedLoop
 from ..kernels.target import TARGET
@@ -73,13 +73,13 @@ def _is_better_turned(height: Size, width: Size, inner: Size, a: View, b: View) 
 
 def cut_product(shape: Shape, factors: Sequence[View], packed: bool) -> Blocking:
     (layers, height, width), size = shape, itemsize(factors[0].dtype)
-    inner, panel = sum(factor.shape[2] for factor in factors[::2]), tiles.PANEL_BYTES // size
+    inner, panel = sum(factor.shape[2] for factor in factors[::2]), blocks.PANEL_BYTES // size
     turned = 0 if packed else _is_better_turned(height, width, inner, *factors[:2])
     rows, columns = select(turned, width, height), select(turned, height, width)
     panels, strips = ceil_div(columns, panel), ceil_div(rows, tiles.ROWS)
     # Blocks must stay in the second-level cache, the more so if a short inner axis leaves them most of the traffic.
-    down = ceil_div(rows, select(inner < 64, 48, select(panels < 4, tiles.MAX_ROWS, 96)))
-    across = ceil_div(columns, matmul.MAX_COLUMNS)
+    down = ceil_div(rows, select(inner < 64, 48, select(panels < 4, blocks.MAX_ROWS, 96)))
+    across = ceil_div(columns, blocks.MAX_COLUMNS)
     # Cut further for the threads: the columns if there are enough of them, since each block packs its own.
     wanted = ceil_div(task_count(count([layers, rows + 4, columns, inner + 8]), PRODUCT_GRAIN, PRODUCT_TASKS), layers)
     across = maximum(across, minimum(ceil_div(wanted, down), panels // 8 * 2))
@@ -93,14 +93,10 @@ def cut_product(shape: Shape, factors: Sequence[View], packed: bool) -> Blocking
     # gives the first half of the stored rows to the same thread, even if they run along a product's inner axis.
     by_inner = equal(select(turned, factors[0].strides[1], factors[1].strides[2]), size)
     large = (inner > 6 * rows) * (rows <= 96) * (inner * columns * size > SHARED_CHEAPLY) * equal(layers, 1)
-    half_bytes = 0 if packed else by_inner * large * _longest(row_cut) * padded_row(_longest(column_cut) * size)
-    return Blocking([Cut(layers, layers, 1), first, second], turned, padded_row(_longest(second) * size), half_bytes)
+    block_row = blocks.padded_row(_longest(second), factors[0].dtype)
+    half_bytes = 0 if packed else by_inner * large * _longest(first) * block_row
+    return Blocking([Cut(layers, layers, 1), first, second], turned, block_row, half_bytes)
 
 
 def _longest(cut: Cut) -> Size:
     return ceil_div(ceil_div(cut.length, cut.granule), cut.pieces) * cut.granule
-
-
-def padded_row(size: Size) -> Size:
-    """An odd number of cache lines, so that a block's rows do not compete for cache sets."""
-    return ceil_div(size, 64) // 2 * 128 + 64

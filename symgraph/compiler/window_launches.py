@@ -4,15 +4,17 @@ import numpy as np
 
 from ..graph.sizes import Size, ceil_div, count, maximum, minimum
 from ..kernels import convolution
+from ..kernels.blocks import padded_row
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
+from ..kernels.multiply import multiply
 from ..ops.convolution import Convolution
 from ..ops.indexing import Span
 from ..ops.reductions import Reduce
 from .fused import Fused, copy
 from .site import Site, offset_table
 from .table import Table
-from .tiling import PRODUCT_GRAIN, Cut, padded_row, task_count
+from .tiling import PRODUCT_GRAIN, Cut, task_count
 from .views import View
 
 _ZERO = np.zeros(1)
@@ -81,10 +83,10 @@ def _convolve_unpadded(table: Table, op: Convolution, images: View, filters: Vie
     ]
     weights = filters
     if op.role == "filters":
-        weights = table.allocate((cuts[1].pieces, op.groups, taps, padded_row(per_group * size) // size), dtype)
+        weights = table.allocate((cuts[1].pieces, op.groups, taps, padded_row(per_group, dtype) // size), dtype)
     arguments = [word for cut in cuts for word in cut]
     arguments += [start, images.strides[1] * channels, steps[-1], weights.address, outputs.address]
-    arguments += [outputs.shape[-1], taps, per_group, *tables]
+    arguments += [outputs.shape[-1], taps, per_group, *tables, kernel(multiply, dtype)]
     address = kernel(convolution.convolution, op.role, dtype, op.strides[-1] == 1)
     table.call(address, count(cut.pieces for cut in cuts), arguments, f"convolution for its {op.role}")
     if op.role == "filters":

@@ -4,12 +4,13 @@ A line is a run of outputs along the last axis. Tables of byte offsets say where
 the outputs, and where each tap (a channel and a place in the window) and each filter is, so any rank looks alike.
 """
 
+from .blocks import FREE_AT, MAX_ROWS, VECTORS, Matrix, padded_row
 from .emitter import Code, V, itemsize, module
 from .loops import pieces_of_task
+from .multiply import STRIDED
 from .target import TARGET
-from .tiles import FREE_AT, MAX_ROWS, VECTORS, Matrix, padded_row, routines
 
-SLAB = 128  # Taps in a block.
+SLAB = 192  # Taps in a block.
 PATCHES_AT, OUTPUTS_AT = FREE_AT, FREE_AT + (1 << 20)
 
 
@@ -50,9 +51,9 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
     "filters" leaves one partial result for each piece of the lines, as (piece, group, tap, padded row of filters).
     Arguments: (length, pieces, granule) for the groups, the lines, and the taps or filters, whichever the result has;
     the images, the bytes to their next group, and to the next window of a line; the dense filters; the outputs; a
-    line's length, the taps, the filters in a group; the tables of taps, of filters, and of both arrays' lines.
+    line's length, the taps, the filters in a group; the tables of taps, of filters, and of both arrays' lines;
+    the address of `multiply`.
     """
-    multiply, *_ = helpers = routines(dtype)
     move_patches = _mover("patches", dtype, adjacent, "add" if role == "images" else "read")
     move_outputs = _mover("outputs", dtype, True, "write" if role == "outputs" else "read")
     code, size = Code(), itemsize(dtype)
@@ -61,7 +62,7 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
     images, image_group, step = code.argument("pointer"), *code.arguments(2)
     filters, outputs = code.argument("pointer"), code.argument("pointer")
     length, taps, count = code.arguments(3)
-    tap_table, filter_table, image_lines, output_lines = (code.argument("pointer") for _ in range(4))
+    tap_table, filter_table, image_lines, output_lines, multiply = (code.argument("pointer") for _ in range(5))
 
     columns = block_columns(dtype)
     segment, slab = _even_part(code, length, 2 * columns), _even_part(code, taps, SLAB)
@@ -94,7 +95,7 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
             code.call(move_outputs, [block[:2], in_outputs, output_lines + line * 8, extent])
 
         def product(c: Matrix, a: Matrix, b: Matrix, *sizes: V) -> None:
-            code.call(multiply, [c, a, b, c._replace(down=0), *sizes, 0, scratch.cast("int64")])
+            code.call(multiply, [c, a, b, c._replace(down=0), *sizes, STRIDED, 0, scratch.cast("int64")])
 
         if role == "outputs":
             transfer_patches()
@@ -114,7 +115,7 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
             product(patches, weights.transposed(), block, depth, places, rows, first)
             with code.when(first + chunk >= count):
                 transfer_patches()
-    return module(code, move_patches, move_outputs, *helpers)
+    return module(code, move_patches, move_outputs)
 
 
 def _even_part(code: Code, total: V, most: int) -> V:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ _ARITHMETIC = {  # For floats, signed and unsigned integers, and booleans.
     "sub": ("fsub", "sub", "sub", "xor"),
     "mul": ("fmul", "mul", "mul", "and"),
     "truediv": ("fdiv", "sdiv", "udiv", None),  # Integer division truncates.
+    "floordiv": (None, "udiv", "udiv", None),  # Of numbers that are not negative.
     "mod": ("frem", "srem", "urem", None),
     "and": (None, "and", "and", "and"),
     "or": (None, "or", "or", "or"),
@@ -122,6 +123,11 @@ class Value:
 
     def any(self) -> Value:
         return self if self.lanes == 1 else self.code.call(f"llvm.vector.reduce.or.v{self.lanes}i1", [self], "bool")
+
+    def bits(self) -> Value:
+        """A mask as an integer, with a bit for each lane."""
+        narrow = self.code.emit(f"bitcast {self} to i{self.lanes}", "int64")
+        return self.code.emit(f"zext i{self.lanes} {narrow.text} to i64", "int64")
 
     def _binary(self, name: str, other: Any, reflected: bool) -> Value:
         if self.kind == "p":
@@ -302,15 +308,21 @@ class Code:
         self.lines += [f"br label %end{label}", f"end{label}:"]
 
     @contextlib.contextmanager
+    def repeat(self, condition: Callable[[], V]) -> Iterator[None]:
+        """while condition()"""
+        label = next(self.serial)
+        self.lines += [f"br label %test{label}", f"test{label}:"]
+        with self.when(condition()):
+            yield
+            self.lines += [f"br label %test{label}", f"unreached{label}:"]
+
+    @contextlib.contextmanager
     def loop(self, start: V, stop: V, step: V = 1) -> Iterator[V]:
         """for index in range(start, stop, step), with a positive step."""
-        counter, label = Cell(self, self.constant(0).like(start)), next(self.serial)
-        self.lines += [f"br label %test{label}", f"test{label}:"]
-        index = counter.get()
-        with self.when(index < stop):
-            yield index
+        counter = Cell(self, self.constant(0).like(start))
+        with self.repeat(lambda: counter.get() < stop):
+            yield (index := counter.get())
             counter.set(self.emit(f"add nsw {index}, {index.like(step).text}", "int64"))
-            self.lines += [f"br label %test{label}", f"unreached{label}:"]
 
 
 def module(*functions: Code) -> str:

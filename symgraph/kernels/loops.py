@@ -126,7 +126,7 @@ def _nest(code: Code, pieces: Sequence[Piece]) -> Iterator[list[V]]:
         yield [loops.enter_context(code.loop(piece.start, piece.stop)) for piece in pieces]
 
 
-def _fold(vector: V, kind: str, lanes: int = 1) -> V:
+def fold(vector: V, kind: str, lanes: int = 1) -> V:
     while vector.lanes > lanes:
         half = vector.lanes // 2
         vector = COMBINE[kind](vector.shuffle(range(half)), vector.shuffle(range(half, 2 * half)))
@@ -183,11 +183,11 @@ class _Writer:
         whole = start + ((stop - start) & -wide)
         with code.loop(start, whole, wide) as at:
             self._vector(at, wide, None, totals)
-        totals = {i: Cell(code, _fold(total.get(), along_row[i].kind, lanes)) for i, total in totals.items()}
+        totals = {i: Cell(code, fold(total.get(), along_row[i].kind, lanes)) for i, total in totals.items()}
         with code.loop(whole, stop, lanes) as at:
             self._vector(at, lanes, code.first_lanes(stop - at, lanes), totals)
         for i, total in totals.items():
-            self._accumulate(i, self.rows[i], _fold(total.get(), along_row[i].kind), None)
+            self._accumulate(i, self.rows[i], fold(total.get(), along_row[i].kind), None)
 
     def _vector(self, at: V, lanes: int, mask: V, totals: dict[int, Cell]) -> None:
         code, values = self.code, []

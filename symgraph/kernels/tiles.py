@@ -1,93 +1,15 @@
-"""The routines that matrix products are made of: the register tile, and the copies that feed it.
-
-Each element is one chain of fused multiply-adds in the order of the inner index.
-"""
+"""The dense product of two blocks. Each element is one chain of fused multiply-adds in the order of the inner index."""
 
 import itertools
-from typing import NamedTuple
 
+from .blocks import LARGER_THAN_CACHES, PACKED_AT, PANEL_AT, PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
 from .emitter import Cell, Code, V, itemsize
 from .target import TARGET
 
 # The register tile: ROWS x VECTORS accumulators, VECTORS registers for B, and one for an element of A.
-VECTORS = 3
 ROWS = 4 if TARGET.registers == 16 else 8
 # A panel of B, one tile wide and DEPTH long, stays in the first-level cache while all the rows of A pass by.
-PANEL_BYTES = VECTORS * TARGET.vector_bytes
 DEPTH = 192 if TARGET.vector_bytes <= 32 else 128
-MAX_ROWS = 192
-PANEL_AT, PACKED_AT, FREE_AT = 0, 1 << 18, 3 << 18  # In scratch memory.
-LARGER_THAN_CACHES = 4 << 20
-
-
-class Matrix(NamedTuple):
-    """An address, and the bytes from one row to the next and from one column to the next."""
-
-    address: V
-    down: V
-    across: V
-
-    def at(self, row: V, column: V) -> "Matrix":
-        return self._replace(address=self.address + self.down * row + self.across * column)
-
-    def transposed(self) -> "Matrix":
-        return Matrix(self.address, self.across, self.down)
-
-
-def choose(condition: V, a: Matrix, b: Matrix) -> Matrix:
-    return Matrix(*(condition.code.select(condition, x, y) for x, y in zip(a, b)))
-
-
-def _routine(name: str, matrices: int, integers: int) -> tuple[Code, list[Matrix], list[V]]:
-    code = Code(name, ("pointer", "int64", "int64") * matrices + ("int64",) * integers)
-    return code, [Matrix(*code.parameters[3 * k : 3 * k + 3]) for k in range(matrices)], code.parameters[3 * matrices :]
-
-
-def padded_row(columns: V, dtype: str) -> V:
-    """The bytes in a row of a block: an odd number of cache lines, so that rows do not compete for cache sets."""
-    return ((columns * itemsize(dtype) + 63) & -64) | 64
-
-
-def copy_routine(dtype: str) -> Code:
-    """copy(target, source, rows, columns). The target is padded: whole vectors, or squares of them, are written."""
-    code, (target, source), (rows, columns) = _routine("copy", 2, 2)
-    size, lanes = itemsize(dtype), TARGET.lanes(dtype)
-    target = target._replace(across=code.constant(size))
-    with code.when(source.across == size), code.loop(0, rows) as i:
-        start, whole = source.at(i, 0).address, columns & -lanes
-        with code.loop(0, whole, lanes) as j:
-            code.store(target.at(i, j).address, code.load(start + j * size, dtype, lanes))
-        with code.when(whole < columns):
-            rest = code.load(start + whole * size, dtype, lanes, code.first_lanes(columns - whole, lanes))
-            code.store(target.at(i, whole).address, rest)
-    with code.when((source.across != size) & (source.down == size)), code.loop(0, columns, lanes) as j:
-        starts = [source.at(0, code.minimum(j + k, columns - 1)).address for k in range(lanes)]
-
-        def turn_square(i: V, mask: V) -> None:
-            square = _transpose([code.load(start + i * size, dtype, lanes, mask) for start in starts])
-            for k, vector in enumerate(square):
-                code.store(target.at(i + k, j).address, vector)
-
-        with code.loop(0, rows & -lanes, lanes) as i:
-            turn_square(i, None)
-        with code.when((rows & -lanes) < rows):
-            turn_square(rows & -lanes, code.first_lanes(rows & (lanes - 1), lanes))
-    scattered = (source.across != size) & (source.down != size)
-    with code.when(scattered), code.loop(0, rows) as i, code.loop(0, columns) as j:
-        code.store(target.at(i, j).address, code.load(source.at(i, j).address, dtype))
-    return code
-
-
-def _transpose(vectors: list[V]) -> list[V]:
-    """Swap the off-diagonal blocks of every square of side 2, then of side 4, and so on."""
-    n, side = len(vectors), 1
-    while side < n:
-        for i in (i for i in range(n) if not i & side):
-            a, b = vectors[i], vectors[i + side]
-            vectors[i] = a.shuffle([n + k - side if k & side else k for k in range(n)], b)
-            vectors[i + side] = a.shuffle([n + k if k & side else k + side for k in range(n)], b)
-        side *= 2
-    return vectors
 
 
 def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
@@ -96,7 +18,7 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
     If `packing`, the panel is filled from `other` on the way. Otherwise other[k, row] is prefetched in step k.
     Each tile also prefetches its own place in `soon`, unless that has no row stride.
     """
-    code, (c, a, panel, other, soon), (rows, depth, adding) = _routine(f"panel{vectors}{'_packing' * packing}", 5, 3)
+    code, (c, a, panel, other, soon), (rows, depth, adding) = routine(f"panel{vectors}{'_packing' * packing}", 5, 3)
     lanes, width = TARGET.lanes(dtype), TARGET.vector_bytes
 
     def tile(height: int, row: V) -> None:
@@ -132,13 +54,11 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
     return code
 
 
-def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
-    """multiply(c, a, b, soon, rows, columns, inner, adding, whether b is in panels, scratch): c (+)= a @ b.
-
-    c is padded like the target of `copy`, and has at most MAX_ROWS rows. `soon` has the shape of c, and is fetched into
-    the caches on the way.
-    """
-    code, (c, a, b, soon), (rows, columns, inner, adding, in_panels, scratch) = _routine("multiply", 4, 6)
+def routines(dtype: str, copy: Code) -> list[Code]:
+    """The first is dense(c, a, b, soon, rows, columns, inner, adding, whether b is in panels, scratch)."""
+    code, (c, a, b, soon), (rows, columns, inner, adding, in_panels, scratch) = routine("dense", 4, 6)
+    packer = _panel_product(dtype, VECTORS, True)
+    panels = [_panel_product(dtype, vectors, False) for vectors in range(1, VECTORS + 1)]
     size, lanes, in_panels, scratch = itemsize(dtype), TARGET.lanes(dtype), in_panels != 0, scratch.cast("pointer")
     own_panel, width = Matrix(scratch + PANEL_AT, code.constant(PANEL_BYTES), code.constant(size)), VECTORS * lanes
     # A large factor that is used only a few times is best read in the order that it is stored in. That takes long
@@ -153,7 +73,7 @@ def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
         depth, adding_now, left = code.minimum(inner - k, slab), adding | k, a.at(0, k)
         # Packing A pays if it is read often, and its own layout is unkind to the caches.
         pack = (columns > 3 * width) & (rows > 32) & (depth > 64) & ((a.across != size) | ((a.down & 511) == 0))
-        packed = Matrix(scratch + PACKED_AT, padded_row(depth, dtype), code.constant(size))
+        packed = block_at(scratch + PACKED_AT, depth, dtype)
         with code.when(pack):
             code.call(copy, [packed, left, rows, depth])
         left, fetched = choose(pack, packed, left), choose(k + slab >= inner, soon, next_tiles)
@@ -180,11 +100,4 @@ def _multiply(dtype: str, copy: Code, panels: list[Code], packer: Code) -> Code:
             for vectors, product in enumerate(panels, 1):
                 with code.when((code.minimum(remaining, width) + (lanes - 1)) / lanes == vectors):
                     code.call(product, [*operands, rows - done, depth, adding_now])
-    return code
-
-
-def routines(dtype: str) -> list[Code]:
-    """`multiply`, `copy`, and what they call."""
-    copy, packer = copy_routine(dtype), _panel_product(dtype, VECTORS, True)
-    panels = [_panel_product(dtype, vectors, False) for vectors in range(1, VECTORS + 1)]
-    return [_multiply(dtype, copy, panels, packer), copy, packer, *panels]
+    return [code, packer, *panels]

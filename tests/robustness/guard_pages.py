@@ -120,6 +120,7 @@ def products(dtype):
         [normal(dtype, *shape) for shape in ((m, k), (k, n), (k, m), (n, k), (n,), (2, m, k), (2, k, n))]
         for m, k, n in sizes
     ]
+    calls += [[x * (rng.random(x.shape) < 0.1) for x in call] for call in calls[-3:]]  # Zeros are skipped.
     check("products", [a, b, at, bt, bias, left, right], [*outputs, T.batched_dot(left, right)], calls)
     W = symgraph.shared(normal(dtype, 67, 53))
     calls = [(normal(dtype, k, 67), normal(dtype, k, 53)) for k in (1, 20)]

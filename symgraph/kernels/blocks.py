@@ -1,0 +1,114 @@
+"""Blocks of matrices: how a kernel names one, where they lie in scratch memory, and the routine that copies them."""
+
+from typing import NamedTuple
+
+from .emitter import Cell, Code, V, itemsize
+from .target import TARGET
+
+VECTORS = 3  # Across a panel, which is a strip of a product's right factor.
+PANEL_BYTES = VECTORS * TARGET.vector_bytes
+MAX_ROWS, MAX_COLUMNS = 192, 576  # Of a block of a product, or of its transpose.
+PANEL_AT, MASKS_AT, PACKED_AT, TURNED_AT, FREE_AT = 0, 3 << 16, 1 << 18, 3 << 18, 2 << 20
+LARGER_THAN_CACHES = 4 << 20
+
+
+class Matrix(NamedTuple):
+    """An address, and the bytes from one row to the next and from one column to the next."""
+
+    address: V
+    down: V
+    across: V
+
+    def at(self, row: V, column: V) -> "Matrix":
+        return self._replace(address=self.address + self.down * row + self.across * column)
+
+    def transposed(self) -> "Matrix":
+        return Matrix(self.address, self.across, self.down)
+
+
+def choose(condition: V, a: V, b: V) -> V:
+    """One of two matrices, or of two numbers."""
+    select = condition.code.select
+    return Matrix(*map(select, [condition] * 3, a, b)) if isinstance(a, Matrix) else select(condition, a, b)
+
+
+def routine(name: str, matrices: int, integers: int) -> tuple[Code, list[Matrix], list[V]]:
+    code = Code(name, ("pointer", "int64", "int64") * matrices + ("int64",) * integers)
+    return code, [Matrix(*code.parameters[3 * k : 3 * k + 3]) for k in range(matrices)], code.parameters[3 * matrices :]
+
+
+def padded_row(columns: V, dtype: str) -> V:
+    """The bytes in a row of a block: an odd number of cache lines, so that rows do not compete for cache sets."""
+    return (columns * itemsize(dtype) + 63) // 128 * 128 + 64
+
+
+def block_at(address: V, columns: V, dtype: str) -> Matrix:
+    return Matrix(address, padded_row(columns, dtype), address.code.constant(itemsize(dtype)))
+
+
+def copy_routine(dtype: str) -> Code:
+    """copy(target, source, rows, columns) writes whole vectors. It returns 0 only if all the elements are finite."""
+    code, (target, source), (rows, columns) = routine("copy", 2, 2)
+    size, lanes = itemsize(dtype), TARGET.lanes(dtype)
+    target = target._replace(across=code.constant(size))
+    spoilt = Cell(code, code.constant(0, f"int{8 * size}", lanes))
+
+    def noted(*vectors: V) -> tuple[V, ...]:
+        total: V = sum(vectors[1:], vectors[0])
+        spoilt.set(spoilt.get() | (total - total).view(spoilt.model.dtype))
+        return vectors
+
+    def move(i: V, j: V, count: int, mask: V = None) -> None:
+        start = source.at(i, 0).address + j * size
+        for k, vector in enumerate(
+            noted(*(code.load(start + k * lanes * size, dtype, lanes, mask) for k in range(count)))
+        ):
+            code.store(target.at(i, j + k * lanes).address, vector)
+
+    with code.when(source.across == size), code.loop(0, rows) as i:
+        in_panels, whole = columns - columns % (VECTORS * lanes), columns & -lanes
+        with code.loop(0, in_panels, VECTORS * lanes) as j:
+            move(i, j, VECTORS)
+        with code.loop(in_panels, whole, lanes) as j:
+            move(i, j, 1)
+        with code.when(whole < columns):
+            move(i, whole, 1, code.first_lanes(columns - whole, lanes))
+    with code.when((source.across != size) & (source.down == size)), code.loop(0, columns, lanes) as j:
+        starts = [source.at(0, code.minimum(j + k, columns - 1)).address for k in range(lanes)]
+
+        def turn_square(i: V, mask: V) -> None:
+            square = _transpose([*noted(*(code.load(start + i * size, dtype, lanes, mask) for start in starts))])
+            for k in reversed(range(lanes)):  # Rows that do not exist go to the last one, before it does.
+                code.store(
+                    target.at(i + (k if mask is None else code.minimum(mask.count - 1, k)), j).address, square[k]
+                )
+
+        with code.loop(0, rows & -lanes, lanes) as i:
+            turn_square(i, None)
+        with code.when((rows & -lanes) < rows):
+            turn_square(rows & -lanes, code.first_lanes(rows & (lanes - 1), lanes))
+    scattered = (source.across != size) & (source.down != size)
+    with code.when(scattered), code.loop(0, rows) as i, code.loop(0, columns) as j:
+        code.store(target.at(i, j).address, *noted(code.load(source.at(i, j).address, dtype)))
+    code.status.set((spoilt.get() != 0).any().cast("int64"))
+    return code
+
+
+def _transpose(vectors: list[V]) -> list[V]:
+    """Shuffles are cheapest within 16 bytes. Interleaving transposes squares of that size, which then change places."""
+    n, side = len(vectors), 16 // itemsize(vectors[0].dtype)
+    for _ in range(side.bit_length() - 1):
+        vectors = [
+            vectors[i - i % side + i % side // 2].shuffle(
+                [k % 2 * n + k - k % side + (k % side + i % 2 * side) // 2 for k in range(n)],
+                vectors[i - i % side + (i % side + side) // 2],
+            )
+            for i in range(n)
+        ]
+    while side < n:
+        for i in (i for i in range(n) if not i & side):
+            a, b = vectors[i], vectors[i + side]
+            vectors[i] = a.shuffle([n + k - side if k & side else k for k in range(n)], b)
+            vectors[i + side] = a.shuffle([n + k if k & side else k + side for k in range(n)], b)
+        side *= 2
+    return vectors

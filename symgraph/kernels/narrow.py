@@ -1,0 +1,65 @@
+"""Products with so few columns that lanes would stand idle. Here the lanes run along the inner axis instead."""
+
+import itertools
+
+from .blocks import PANEL_AT, VECTORS, block_at, routine
+from .emitter import Cell, Code, V, itemsize
+from .loops import fold
+from .target import TARGET
+
+ROWS, MAX_COLUMNS = 4, 20
+SLAB_BYTES = 4096  # Of each row. A tile's rows stay in the first-level cache while all the columns pass by.
+
+
+def _tile(dtype: str, width: int) -> Code:
+    """routine(c, a, b transposed, soon, rows, depth, adding): c (+)= a @ b. Missing rows repeat the last one."""
+    code, (c, a, b, soon), (rows, depth, adding) = routine(f"narrow{width}", 4, 3)
+    size, lanes = itemsize(dtype), TARGET.lanes(dtype)
+    numbers = [code.minimum(rows - 1, i) for i in range(ROWS)]
+    totals = [Cell(code, code.constant(0, dtype, lanes)) for _ in range(ROWS * width)]
+
+    def step(k: V, mask: V) -> None:
+        right = [code.load(b.at(j, 0).address + k * size, dtype, lanes, mask) for j in range(width)]
+        code.prefetch(soon.address + k * size)
+        for i, number in enumerate(numbers):
+            left = code.load(a.at(number, 0).address + k * size, dtype, lanes, mask)
+            for vector, total in zip(right, totals[i * width :]):
+                total.set(left.intrinsic("fmuladd", vector, total.get()))
+
+    with code.loop(0, depth & -lanes, lanes) as k:
+        step(k, None)
+    with code.when((depth & -lanes) < depth):
+        step(depth & -lanes, code.first_lanes(depth & lanes - 1, lanes))
+    places = [c.at(i, j).address for i, j in itertools.product(numbers, range(width))]
+    before = [code.select(adding != 0, code.load(place, dtype), 0) for place in places]
+    for place, start, total in zip(places, before, totals):
+        code.store(place, start + fold(total.get(), "sum"))
+    return code
+
+
+def routines(dtype: str, copy: Code) -> list[Code]:
+    """The first is narrow(c, a, b, soon, rows, columns, inner, adding, scratch). The rows of `a` are contiguous."""
+    code, (c, a, b, _), (rows, columns, inner, adding, scratch) = routine("narrow", 4, 5)
+    tiles, deepest = [_tile(dtype, width) for width in range(1, VECTORS + 1)], SLAB_BYTES // itemsize(dtype)
+    slabs, groups = (inner + deepest - 1) // deepest, (columns + VECTORS - 1) // VECTORS
+    slab = (inner + slabs - 1) // slabs + 15 & -16
+    packed = block_at(scratch.cast("pointer") + PANEL_AT, slab, dtype)
+    with code.loop(0, inner, slab) as k:
+        depth = code.minimum(inner - k, slab)
+        code.call(copy, [packed, b.at(k, 0).transposed(), columns, depth])
+        with code.loop(0, rows, ROWS) as i, code.loop(0, groups) as group:
+            first, stop = group * columns // groups, (group + 1) * columns // groups
+            # The tiles of these rows take turns at fetching the next ones.
+            operands = [c.at(i, first), a.at(i, k), packed.at(first, 0), a.at(i + ROWS + group % ROWS, k)]
+            for width, tile in enumerate(tiles, 1):
+                with code.when(stop - first == width):
+                    code.call(tile, [*operands, rows - i, depth, adding | k])
+    return [code, *tiles]
+
+
+def suits(dtype: str, step: V, rows: V, columns: V, inner: V) -> V:
+    """Whether a fifth of the dense tile's lanes would be idle, and the sums are long enough to pay for folding."""
+    lanes = TARGET.lanes(dtype)
+    used = columns.code.maximum(columns + lanes - 1 & -lanes, 2 * lanes)
+    wasteful = (columns <= MAX_COLUMNS) & (5 * columns <= 4 * used)
+    return wasteful & (step == itemsize(dtype)) & (rows >= 2 * ROWS) & (inner * (used - columns) > 8 * lanes * columns)

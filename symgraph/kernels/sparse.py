@@ -1,0 +1,91 @@
+"""Products whose left factor has many zeros: images, rectified or dropped-out units, samples, the gradient of a pool.
+
+Each row of a slab gets a mask of its other elements, and a tile of one row follows the mask's bits. The sums are those
+of the dense tile, in the same order. Zeros are not skipped where they would meet an infinity or a NaN.
+"""
+
+from .blocks import MASKS_AT, PACKED_AT, PANEL_AT, PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
+from .emitter import Cell, Code, V, itemsize
+from .target import TARGET
+
+PANELS = 3  # Side by side in a tile.
+SLAB = min(64, (24 << 10) // (PANELS * PANEL_BYTES) & -8)  # A mask's bits, and what the first-level cache holds.
+
+
+def _tile(dtype: str, panels: int) -> Code:
+    """routine(c, a, b, soon, masks, rows, vectors, adding, bits to add to each mask): c (+)= a @ b, a row at a time."""
+    code, (c, a, b, soon, masks), (rows, vectors, adding, forced) = routine(f"sparse{panels}", 5, 4)
+    lanes, width, count = TARGET.lanes(dtype), TARGET.vector_bytes, panels * VECTORS
+    with code.loop(0, rows) as i:
+        # Vectors of the last panel that lie outside c borrow the place of the last one inside.
+        numbers = [j if j <= count - VECTORS else code.minimum(vectors - 1, j) for j in range(count)]
+        places = [c.at(i, 0).address + j * width for j in numbers]
+        totals = [Cell(code, code.constant(0, dtype, lanes)) for _ in places]
+        with code.when(adding != 0):
+            for place, total in zip(places, totals):
+                total.set(code.load(place, dtype, lanes))
+        with code.when(soon.down != 0):
+            for offset in range(0, count * width, 64):
+                code.prefetch(soon.at(i, 0).address + offset)
+        unvisited = Cell(code, code.load(masks.at(i, 0).address, "int64") | forced)
+        with code.repeat(lambda: unvisited.get() != 0):
+            mask = unvisited.get()
+            k = code.call("llvm.cttz.i64", [mask, code.constant(True, "bool")])
+            unvisited.set(mask & mask - 1)
+            left = code.load(a.at(i, 0).address + k * itemsize(dtype), dtype).splat(lanes)
+            for j, total in enumerate(totals):
+                place = b.at(k, j // VECTORS * VECTORS * lanes).address + j % VECTORS * width
+                total.set(left.intrinsic("fmuladd", code.load(place, dtype, lanes), total.get()))
+        for place, total in reversed([*zip(places, totals)]):
+            code.store(place, total.get())
+    return code
+
+
+def routines(dtype: str, copy: Code) -> list[Code]:
+    """The first takes the arguments of the dense product. If b is in panels it must be finite."""
+    code, (c, a, b, soon), (rows, columns, inner, adding, in_panels, scratch) = routine("sparse", 4, 6)
+    lanes, in_panels, scratch = TARGET.lanes(dtype), in_panels != 0, scratch.cast("pointer")
+    tiles, width = [_tile(dtype, panels) for panels in range(1, PANELS + 1)], VECTORS * lanes
+    packed = block_at(scratch + PACKED_AT, code.constant(SLAB), dtype)
+    own_panels = packed._replace(address=scratch + PANEL_AT, down=code.constant(PANELS * PANEL_BYTES))
+    masks = Matrix(scratch + MASKS_AT, code.constant(8), code.constant(8))
+    panels = (columns + width - 1) // width
+    groups = (panels + PANELS - 1) // PANELS
+    with code.loop(0, inner, SLAB) as k:
+        depth = code.minimum(inner - k, SLAB)
+        every_bit = (2 << depth - 1) - 1
+        code.call(copy, [packed, a.at(0, k), rows, depth])
+        with code.loop(0, rows) as i:
+            mask = Cell(code, code.constant(0))
+            with code.loop(0, depth, 2 * lanes) as j:
+                mask.set(mask.get() | (code.load(packed.at(i, j).address, dtype, 2 * lanes) != 0).bits() << j)
+            code.store(masks.at(i, 0).address, mask.get() & every_bit)
+        with code.loop(0, groups) as group:
+            first, stop = group * panels // groups, (group + 1) * panels // groups
+            j, forced = first * width, Cell(code, code.constant(0))
+            extent = code.minimum(columns, stop * width) - j
+            with code.when(~in_panels):
+                forced.set(every_bit * code.call(copy, [own_panels, b.at(k, j), depth, extent]))
+            fetched = soon.at(0, j)._replace(down=code.select(k + SLAB >= inner, soon.down, 0))
+            operands = [c.at(0, j), packed, choose(in_panels, b.at(k, j), own_panels), fetched, masks, rows]
+            for count, tile in enumerate(tiles, 1):
+                with code.when(stop - first == count):
+                    code.call(tile, [*operands, (extent + lanes - 1) // lanes, adding | k, forced.get()])
+    return [code, *tiles]
+
+
+def cost(code: Code, dtype: str, b_is_adjacent: V, rows: V, columns: V, inner: V) -> tuple[V, V]:
+    """Sixteenths of a cycle: if the left factor is all zeros, and for each percent of it that is not."""
+    width = VECTORS * TARGET.lanes(dtype)
+    vectors = code.maximum((columns + width - 1) // width * VECTORS, 8)  # Fewer would wait for each other's sums.
+    packing = vectors * code.select(b_is_adjacent, 20, 50) + 10 * rows
+    return inner * (packing + vectors * rows * 5 // 4), inner * vectors * rows // 11
+
+
+def percent_not_zero(code: Code, dtype: str, a: Matrix, rows: V, columns: V) -> V:
+    """From a sample, in which the columns go round in steps of the golden ratio."""
+    found, samples = Cell(code, code.constant(0)), 32
+    with code.loop(0, samples) as k:
+        element = code.load(a.at(k * rows // samples, (k * 40503 & 0xFFFF) * columns >> 16).address, dtype)
+        found.set(found.get() + (element != 0).cast("int64"))
+    return found.get() * 100 // samples
