@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..graph.nodes import Apply
-from ..graph.sizes import Size, ceil_div, count, minimum
+from ..graph.sizes import Size, ceil_div, clamp, count, minimum
 from ..graph.tensors import FLOATS
 from ..kernels import draws, pooling, services
 from ..kernels.emitter import itemsize
@@ -106,8 +106,9 @@ def _pool(site: Site, op: Pooling | Unpooling, result: View, *inputs: Any) -> No
 @launches(draw.Draw)
 def _draw(site: Site, op: draw.Draw, new_state: View, samples: View, state: View, n: Any) -> None:
     streams, granule = state.shape[1], 64
-    tasks = minimum(task_count(count([n, 24]), LOOP_GRAIN, 8), ceil_div(streams, granule))
-    arguments = [streams, tasks, granule, site.dense(state).address, new_state.address, samples.address, n]
+    drawing = clamp(n, 1, streams)
+    tasks = minimum(task_count(count([n, 24]), LOOP_GRAIN, 8), ceil_div(drawing, granule))
+    arguments = [drawing, tasks, granule, streams, site.dense(state).address, new_state.address, samples.address, n]
     address = kernel(draws.mrg_uniform, op.dtype, draw.SCALE[op.dtype], draw.M1, draw.M2)
     site.table.call(address, tasks, arguments, "draw uniform samples")
 

@@ -1,11 +1,14 @@
 """The convolution, pooling and random kernels, on shapes that need several blocks and tasks."""
 
+import itertools
+
 import numpy as np
 import pytest
 from agreement import agree, launches, normal
 
 import symgraph
 import symgraph.tensor as T
+from symgraph.ops.draw import M1, M2, Draw
 from symgraph.sandbox.rng_mrg import MRG_RandomStreams
 from symgraph.tensor.shared_randomstreams import RandomStreams
 from symgraph.tensor.signal.pool import pool_2d, pool_3d
@@ -99,3 +102,10 @@ def test_draws_continue_their_streams(streams):
     n, random = T.lscalar(), streams(5)
     f = agree([n], [random.uniform((n,)), random.normal((n,))], *([count] for count in (1, 2, 7, 311, 40_001, 3)))
     assert not any("Python" in launch for launch in launches(f))
+
+
+def test_draws_from_extreme_states():
+    words = [(0, 1, 2**16 - 1, 2**30, modulus - 1) for modulus in (M1, M1, M1, M2, M2, M2)]
+    states = np.array(list(itertools.product(*words)), "int32").T.copy()
+    state, n = T.imatrix(), T.lscalar()
+    agree([state, n], Draw("float64")(state, n), *([states, count] for count in (0, 65, 9_001, 15_625, 40_000)))
