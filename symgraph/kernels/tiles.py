@@ -22,7 +22,8 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
     lanes, width = TARGET.lanes(dtype), TARGET.vector_bytes
 
     def tile(height: int, row: V) -> None:
-        places = [c.at(row + i, 0).address + j * width for i in range(height) for j in range(vectors)]
+        numbers = [code.minimum(row + i, rows - 1) for i in range(height)]  # Missing rows repeat the last one.
+        places = [c.at(i, 0).address + j * width for i in numbers for j in range(vectors)]
         totals = [Cell(code, code.constant(0, dtype, lanes)) for _ in places]
         with code.when(adding != 0):
             for place, total in zip(places, totals):
@@ -38,19 +39,18 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
                 code.store(packed + j * width, vector)
             if not packing:
                 code.prefetch(other.at(k, row).address)
-            for i in range(height):
-                left = code.load(a.at(row + i, k).address, dtype).splat(lanes)
+            for i, number in enumerate(numbers):
+                left = code.load(a.at(number, k).address, dtype).splat(lanes)
                 for vector, total in zip(right, totals[i * vectors :]):
                     total.set(left.intrinsic("fmuladd", vector, total.get()))
         for place, total in zip(places, totals):
             code.store(place, total.get())
 
-    whole = rows & -ROWS
-    with code.loop(0, whole, ROWS) as row:
+    tall = rows + ROWS // 2 - 1 & -ROWS
+    with code.loop(0, tall, ROWS) as row:
         tile(ROWS, row)
-    for height in range(1, ROWS):
-        with code.when(rows - whole == height):
-            tile(height, whole)
+    with code.when(tall < rows):
+        tile(ROWS // 2, tall)
     return code
 
 
