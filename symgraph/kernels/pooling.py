@@ -12,6 +12,7 @@ from .target import TARGET
 
 MAX_STEP = 8  # The longest window and stride that are unrolled along one axis.
 MAX_UNROLLED = 27  # The most places in a window that are unrolled.
+PREFETCH_BYTES = 2048  # How far ahead lines are fetched: the processor's own prefetching falls behind.
 
 
 class Pool(NamedTuple):
@@ -110,6 +111,9 @@ class _Writer:
                 position = plane
                 for axis, index in zip(self.axes, place):
                     position = position * axis.length + index
+                if unrolled:
+                    for array in (self.whole, *self.mask[:1]):
+                        code.prefetch(array + position * self.size + PREFETCH_BYTES)
                 yield position
 
     def _read(self, array: V, position: V, lanes: int) -> V:
