@@ -1,14 +1,19 @@
-"""The product of two blocks, by whichever routine suits their shapes and their zeros."""
+"""The product of two blocks, by whichever routine suits their shapes and their zeros.
 
+Each routine estimates its cost, in sixteenths of a cycle. It can also be asked for the transpose, b.T @ a.T.
+"""
+
+import itertools
+from types import ModuleType
 from typing import NamedTuple
 
 from . import narrow, sparse, tiles
 from .blocks import TURNED_AT, Matrix, block_at, choose, copy_routine, routine
-from .emitter import Cell, V, module
-from .target import TARGET
+from .emitter import Cell, Code, V, itemsize, module
 
 STRIDED, FINITE_PANELS, PANELS = range(3)  # How the right factor is stored.
-WORTH_SAMPLING = 50_000  # Sixteenths of a cycle.
+WORTH_SAMPLING = 50_000
+WAYS = tiles, narrow, sparse
 
 
 class Operands(NamedTuple):
@@ -19,56 +24,55 @@ class Operands(NamedTuple):
     rows: V
     columns: V
 
+    def turned_if(self, turn: V) -> "Operands":
+        c, a, b, soon, rows, columns = self
+        turned = c.transposed(), b.transposed(), a.transposed(), soon._replace(down=rows.like(0)), columns, rows
+        return Operands(*(choose(turn, x, y) for x, y in zip(turned, self)))
+
+
+def _cheapest(code: Code, dtype: str, given: Operands, inner: V, turning: V, stored: V, turned: V) -> tuple[V, V]:
+    """The number of a way, and whether to turn the product for it. `turning` is the cost of transposing c."""
+    dense = given.turned_if(turned)
+    least = Cell(code, tiles.cost(dtype, dense.rows, dense.columns, inner) + choose(turned, turning, 0))
+    best, best_turn = Cell(code, code.constant(WAYS.index(tiles))), Cell(code, turned)
+
+    def offer(way: ModuleType, turn: V, cost: V) -> None:
+        with code.when(cost < least.get()):
+            for cell, value in ((least, cost), (best, WAYS.index(way)), (best_turn, turn)):
+                cell.set(value)
+
+    with code.loop(0, choose(inner > 1, choose(stored == STRIDED, code.constant(2), 1), 0)) as turn:
+        _, a, b, _, rows, columns = given.turned_if(turn != 0)
+        with code.when((a.across == itemsize(dtype)) & (columns <= narrow.MAX_COLUMNS) & (stored == STRIDED)):
+            offer(narrow, turn != 0, narrow.cost(dtype, rows, columns, inner))
+        adjacent = (b.across == itemsize(dtype)) | (stored != STRIDED)
+        fixed, each_percent = sparse.cost(dtype, adjacent, rows, columns, inner)
+        fixed += turning * turn
+        promising = (least.get() > WORTH_SAMPLING) & (fixed + 15 * each_percent < least.get())
+        with code.when(promising & (stored != PANELS)):
+            offer(sparse, turn != 0, fixed + each_percent * sparse.percent_not_zero(code, dtype, a, rows, inner))
+    return best.get(), best_turn.get()
+
 
 def multiply(dtype: str) -> str:
     """kernel(c, a, b, soon, rows, columns, inner, adding, how b is stored, turned, scratch): c (+)= a @ b.
 
     c is padded to whole vectors. `soon` has its shape, and is fetched into the caches on the way, unless it has no row
-    stride. `turned` says that a dense product is quicker as the transpose of b.T @ a.T.
+    stride. `turned` says that the dense tiles are quicker at the transpose.
     """
     code, (c, a, b, soon), (rows, columns, inner, adding, stored, turned, scratch) = routine("kernel", 4, 7)
-    copy, lanes, turned = copy_routine(dtype), TARGET.lanes(dtype), turned != 0
-    ways = {way: way.routines(dtype, copy) for way in (tiles, narrow, sparse)}
-    given = Operands(c, a, b, soon, rows, columns)
-    transposed = Operands(
-        c.transposed(), b.transposed(), a.transposed(), soon._replace(down=code.constant(0)), columns, rows
-    )
-
-    def oriented(turn: V) -> Operands:
-        return Operands(*map(choose, [turn] * 6, transposed, given))
-
-    slim = oriented(rows < columns)
-    is_narrow = narrow.suits(dtype, slim.a.across, slim.rows, slim.columns, inner) & (stored == STRIDED)
-    with code.when(is_narrow):
-        code.call(ways[narrow][0], [*slim, inner, adding, scratch])
-
-    with code.when(~is_narrow):
-        dense, turning = oriented(turned), rows * columns * code.select(adding != 0, 12, 6)
-        least = Cell(
-            code,
-            inner * ((dense.columns + lanes - 1) // lanes) * (dense.rows + 3) * 8 + code.select(turned, turning, 0),
-        )
-        is_sparse, is_turned = Cell(code, code.constant(False, "bool")), Cell(code, turned)
-        for turn, way, allowed in ((False, given, stored != PANELS), (True, transposed, stored == STRIDED)):
-            adjacent = (way.b.across == c.across) | (stored != STRIDED)
-            fixed, each_percent = sparse.cost(code, dtype, adjacent, way.rows, way.columns, inner)
-            fixed += turning * turn
-            with code.when(
-                allowed & (inner > 1) & (least.get() > WORTH_SAMPLING) & (fixed + 15 * each_percent < least.get())
-            ):
-                cost = fixed + each_percent * sparse.percent_not_zero(code, dtype, way.a, way.rows, inner)
-                with code.when(cost < least.get()):
-                    least.set(cost)
-                    is_sparse.set(True)
-                    is_turned.set(turn)
-
-        turned, transpose = is_turned.get(), block_at(scratch.cast("pointer") + TURNED_AT, rows, dtype)
-        with code.when(turned & (adding != 0)):
-            code.call(copy, [transpose, c.transposed(), columns, rows])
-        operands = oriented(turned)._replace(c=choose(turned, transpose, c))
-        for chosen, condition in ((sparse, is_sparse.get()), (tiles, ~is_sparse.get())):
-            with code.when(condition):
-                code.call(ways[chosen][0], [*operands, inner, adding, stored, scratch])
-        with code.when(turned):
-            code.call(copy, [c, transpose.transposed(), rows, columns])
-    return module(code, copy, *(helper for helpers in ways.values() for helper in helpers))
+    copy, given = copy_routine(dtype), Operands(c, a, b, soon, rows, columns)
+    routines = [way.routines(dtype, copy) for way in WAYS]
+    turning = rows * columns * code.select(adding != 0, 12, 6)
+    way, turned = _cheapest(code, dtype, given, inner, turning, stored, turned != 0)
+    # Only the narrow tile stores single elements. The others need a transpose of c that has contiguous rows.
+    apart, operands = turned & (way != WAYS.index(narrow)), given.turned_if(turned)
+    transpose = block_at(scratch.cast("pointer") + TURNED_AT, rows, dtype)
+    with code.when(apart & (adding != 0)):
+        code.call(copy, [transpose, operands.c, columns, rows])
+    for number, (first, *_) in enumerate(routines):
+        with code.when(way == number):
+            code.call(first, [choose(apart, transpose, operands.c), *operands[1:], inner, adding, stored, scratch])
+    with code.when(apart):
+        code.call(copy, [c, transpose.transposed(), rows, columns])
+    return module(code, copy, *itertools.chain(*routines))

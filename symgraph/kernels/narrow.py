@@ -2,13 +2,14 @@
 
 import itertools
 
-from .blocks import PANEL_AT, VECTORS, block_at, routine
+from .blocks import PACKED_AT, PANEL_AT, VECTORS, block_at, choose, routine
 from .emitter import Cell, Code, V, itemsize
 from .loops import fold
 from .target import TARGET
 
-ROWS, MAX_COLUMNS = 4, 20
-SLAB_BYTES = 4096  # Of each row. A tile's rows stay in the first-level cache while all the columns pass by.
+ROWS, MAX_COLUMNS = 4, 64
+WORTH_ALIGNING = 24  # Columns.
+SLAB_BYTES = 3200  # Of each row. A tile's rows stay in the first-level cache while all the columns pass by.
 
 
 def _tile(dtype: str, width: int) -> Code:
@@ -38,28 +39,30 @@ def _tile(dtype: str, width: int) -> Code:
 
 
 def routines(dtype: str, copy: Code) -> list[Code]:
-    """The first is narrow(c, a, b, soon, rows, columns, inner, adding, scratch). The rows of `a` are contiguous."""
-    code, (c, a, b, _), (rows, columns, inner, adding, scratch) = routine("narrow", 4, 5)
+    """The first is narrow(c, a, b, soon, rows, columns, inner, adding, unused, scratch). a's rows are contiguous."""
+    code, (c, a, b, _), (rows, columns, inner, adding, _, scratch) = routine("narrow", 4, 6)
     tiles, deepest = [_tile(dtype, width) for width in range(1, VECTORS + 1)], SLAB_BYTES // itemsize(dtype)
     slabs, groups = (inner + deepest - 1) // deepest, (columns + VECTORS - 1) // VECTORS
-    slab = (inner + slabs - 1) // slabs + 15 & -16
-    packed = block_at(scratch.cast("pointer") + PANEL_AT, slab, dtype)
+    slab, aligning = (inner + slabs - 1) // slabs + 15 & -16, columns >= WORTH_ALIGNING
+    packed, strip = (block_at(scratch.cast("pointer") + place, slab, dtype) for place in (PACKED_AT, PANEL_AT))
     with code.loop(0, inner, slab) as k:
         depth = code.minimum(inner - k, slab)
         code.call(copy, [packed, b.at(k, 0).transposed(), columns, depth])
-        with code.loop(0, rows, ROWS) as i, code.loop(0, groups) as group:
-            first, stop = group * columns // groups, (group + 1) * columns // groups
-            # The tiles of these rows take turns at fetching the next ones.
-            operands = [c.at(i, first), a.at(i, k), packed.at(first, 0), a.at(i + ROWS + group % ROWS, k)]
-            for width, tile in enumerate(tiles, 1):
-                with code.when(stop - first == width):
-                    code.call(tile, [*operands, rows - i, depth, adding | k])
+        with code.loop(0, rows, ROWS) as i:
+            with code.when(aligning):
+                code.call(copy, [strip, a.at(i, k), code.minimum(rows - i, ROWS), depth])
+            with code.loop(0, groups) as group:
+                first, stop = group * columns // groups, (group + 1) * columns // groups
+                soon = a.at(i + ROWS + group % ROWS, k)  # The tiles of these rows take turns at fetching the next ones.
+                operands = [c.at(i, first), choose(aligning, strip, a.at(i, k)), packed.at(first, 0), soon]
+                for width, tile in enumerate(tiles, 1):
+                    with code.when(stop - first == width):
+                        code.call(tile, [*operands, rows - i, depth, adding | k])
     return [code, *tiles]
 
 
-def suits(dtype: str, step: V, rows: V, columns: V, inner: V) -> V:
-    """Whether a fifth of the dense tile's lanes would be idle, and the sums are long enough to pay for folding."""
-    lanes = TARGET.lanes(dtype)
-    used = columns.code.maximum(columns + lanes - 1 & -lanes, 2 * lanes)
-    wasteful = (columns <= MAX_COLUMNS) & (5 * columns <= 4 * used)
-    return wasteful & (step == itemsize(dtype)) & (rows >= 2 * ROWS) & (inner * (used - columns) > 8 * lanes * columns)
+def cost(dtype: str, rows: V, columns: V, inner: V) -> V:
+    """Multiplying, which is slower if loads straddle cache lines; packing b; and folding each element's lanes."""
+    percent = choose(columns >= WORTH_ALIGNING, rows.like(104), 125)
+    vectors = columns * inner // TARGET.lanes(dtype)
+    return vectors * ((rows + ROWS - 1 & -ROWS) * 8 * percent // 100 + 30) + rows * columns * 80

@@ -74,11 +74,11 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     return [code, *tiles]
 
 
-def cost(code: Code, dtype: str, b_is_adjacent: V, rows: V, columns: V, inner: V) -> tuple[V, V]:
-    """Sixteenths of a cycle: if the left factor is all zeros, and for each percent of it that is not."""
+def cost(dtype: str, b_is_adjacent: V, rows: V, columns: V, inner: V) -> tuple[V, V]:
+    """If the left factor is all zeros, and for each percent of it that is not."""
     width = VECTORS * TARGET.lanes(dtype)
-    vectors = code.maximum((columns + width - 1) // width * VECTORS, 8)  # Fewer would wait for each other's sums.
-    packing = vectors * code.select(b_is_adjacent, 20, 50) + 10 * rows
+    vectors = rows.code.maximum((columns + width - 1) // width * VECTORS, 8)  # Fewer would wait for each other's sums.
+    packing = vectors * choose(b_is_adjacent, rows.like(20), 50) + 10 * rows
     return inner * (packing + vectors * rows * 5 // 4), inner * vectors * rows // 11
 
 

@@ -101,3 +101,10 @@ def routines(dtype: str, copy: Code) -> list[Code]:
                 with code.when((code.minimum(remaining, width) + (lanes - 1)) / lanes == vectors):
                     code.call(product, [*operands, rows - done, depth, adding_now])
     return [code, packer, *panels]
+
+
+def cost(dtype: str, rows: V, columns: V, inner: V) -> V:
+    """A last panel of one vector takes as long as two would, since each sum waits for the one before."""
+    vectors = (columns + TARGET.lanes(dtype) - 1) // TARGET.lanes(dtype)
+    waiting = ((vectors % VECTORS == 1) & (ROWS < 8)).cast("int64")
+    return inner * (vectors + waiting) * (rows + 3) * 8

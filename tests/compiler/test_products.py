@@ -51,13 +51,13 @@ class TestLayouts:
 
     def test_a_row_has_the_same_bits_among_dense_rows(self, dtype, turns):
         f = symgraph.function(*product(dtype, *turns))
-        for m, k, n in SHAPES:
+        for m, k, n in [(203, 65, 101), (600, 21, 590), (101, 130, 1201)]:  # The narrow tile adds in another order.
             sparse, dense, b = mostly_zeros(m, k, dtype=dtype), normal(m, k, dtype=dtype), normal(k, n, dtype=dtype)
             dense[1] = sparse[1]
             assert f(*stored(*turns, sparse, b))[1].tobytes() == f(*stored(*turns, dense, b))[1].tobytes()
 
     def test_few_columns_or_few_rows(self, dtype, turns):
-        shapes = [(m, k, n) for n in (1, 2, 3, 5, 10, 17) for m, k in ((9, 301), (203, 1100), (50, 2500))]
+        shapes = [(m, k, n) for n in (1, 2, 3, 5, 10, 17, 33, 50) for m, k in ((9, 301), (203, 1100), (50, 2500))]
         calls = [
             stored(*turns, normal(m, k, dtype=dtype), normal(k, n, dtype=dtype))
             for m, k, n in [*shapes, *(shape[::-1] for shape in shapes)]
