@@ -41,7 +41,7 @@ def task_count(work: Size, grain: int, most: int = MAX_TASKS) -> Size:
 
 def cut_loop(shape: Shape, loop: FusedLoop) -> list[Cut]:
     wanted = task_count(count([*shape, loop.cost]), LOOP_GRAIN)
-    strided = any(getattr(item, "access", None) == "strided" for item in (*loop.values, *loop.results))
+    strided = loop.is_strided and not loop.is_banded
     cuts = []
     for axis, length in enumerate(shape):
         last = axis == len(shape) - 1

@@ -87,6 +87,19 @@ class FusedLoop(NamedTuple):
     def lanes(self) -> int:
         return min(TARGET.lanes("float32"), *(TARGET.lanes(value.dtype) for value in self.values)) if self.rank else 1
 
+    @property
+    def is_strided(self) -> bool:
+        return any(getattr(item, "access", None) == "strided" for item in (*self.values, *self.results))
+
+    @property
+    def is_banded(self) -> bool:
+        """Whether it takes a few rows at a time, and goes down those before it goes along them.
+
+        Then the totals of columns stay in registers, and a transposed array's cache lines are used whole.
+        """
+        reduced = [result.axes for result in self.results if isinstance(result, Accumulate)]
+        return self.rank > 1 and all(axes[-2:] == (True, False) for axes in reduced) and (self.is_strided or bool(reduced))
+
 
 COMBINE: dict[str, Callable[[V, V], V]] = {
     "sum": lambda a, b: a + b,
@@ -150,9 +163,14 @@ class _Writer:
         return [(i, item) for i, item in self.items.items() if isinstance(item, Load) and item.access == access]
 
     def write(self) -> str:
-        with _nest(self.code, self.pieces[:-1]) as indices:
-            self._locate_rows(indices)
-            self._row()
+        if self.loop.is_banded:
+            (_, start, stop), band = self.pieces[-2], 16 if self.loop.is_strided else 8
+            with _nest(self.code, self.pieces[:-2]) as indices, self.code.loop(start, stop, band) as top:
+                self._band(indices, top, self.code.minimum(top + band, stop))
+        else:
+            with _nest(self.code, self.pieces[:-1]) as indices:
+                self._locate_rows(indices)
+                self._row()
         return module(self.code)
 
     def _locate_rows(self, indices: list[V]) -> None:
@@ -171,16 +189,43 @@ class _Writer:
             self.rows[i] = sum((stride * at for stride, at in zip(strides, positions)), address)
         self.fixed.update({i: code.load(self.rows[i], load.dtype) for i, load in self._loads("fixed")})
 
+    def _reductions(self, axis: int) -> dict[int, Accumulate]:
+        return {i: item for i, item in self.items.items() if isinstance(item, Accumulate) and item.axes[axis]}
+
+    def _totals(self, reductions: dict[int, Accumulate], lanes: int) -> dict[int, Cell]:
+        code = self.code
+        return {i: Cell(code, code.constant(identity(r.kind, r.dtype), r.dtype, lanes)) for i, r in reductions.items()}
+
+    def _width(self, accumulates: bool) -> int:
+        """Several registers at a time hide the latency of a long chain, or of an accumulator."""
+        return self.loop.lanes * (4 if accumulates and self.loop.cost < 8 else 2 if self.loop.cost < 300 else 1)
+
+    def _band(self, indices: list[V], top: V, bottom: V) -> None:
+        code, lanes, reductions = self.code, self.loop.lanes, self._reductions(-2)
+
+        def down(at: V, lanes: int, mask: V) -> None:
+            totals = self._totals(reductions, lanes)
+            with code.loop(top, bottom) as row:
+                self._locate_rows([*indices, row])
+                self._vector(at, lanes, mask, totals)
+            self._locate_rows([*indices, top])
+            for i, total in totals.items():
+                self._accumulate(i, self.rows[i] + at * itemsize(reductions[i].dtype), total.get(), mask)
+
+        wide, (_, start, stop) = self._width(bool(reductions)), self.pieces[-1]
+        whole = start + ((stop - start) & -wide)
+        with code.loop(start, whole, wide) as at:
+            down(at, wide, None)
+        with code.loop(whole, stop, lanes) as at:
+            down(at, lanes, code.first_lanes(stop - at, lanes))
+
     def _row(self) -> None:
         code, lanes = self.code, self.loop.lanes
         if not self.loop.rank:
             return self._vector(code.constant(0), 1, None, {})
-        along_row = {i: item for i, item in self.items.items() if isinstance(item, Accumulate) and item.axes[-1]}
-        # Several registers at a time hide the latency of a long chain, or of an accumulator.
-        wide = lanes * (4 if along_row and self.loop.cost < 8 else 2 if self.loop.cost < 300 else 1)
-        totals = {i: Cell(code, code.constant(identity(r.kind, r.dtype), r.dtype, wide)) for i, r in along_row.items()}
-        _, start, stop = self.pieces[-1]
-        whole = start + ((stop - start) & -wide)
+        along_row = self._reductions(-1)
+        wide, (_, start, stop) = self._width(bool(along_row)), self.pieces[-1]
+        totals, whole = self._totals(along_row, wide), start + ((stop - start) & -wide)
         with code.loop(start, whole, wide) as at:
             self._vector(at, wide, None, totals)
         totals = {i: Cell(code, fold(total.get(), along_row[i].kind, lanes)) for i, total in totals.items()}
