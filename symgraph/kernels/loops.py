@@ -225,10 +225,13 @@ class _Writer:
             return self._vector(code.constant(0), 1, None, {})
         along_row = self._reductions(-1)
         wide, (_, start, stop) = self._width(bool(along_row)), self.pieces[-1]
-        totals, whole = self._totals(along_row, wide), start + ((stop - start) & -wide)
-        with code.loop(start, whole, wide) as at:
-            self._vector(at, wide, None, totals)
-        totals = {i: Cell(code, fold(total.get(), along_row[i].kind, lanes)) for i, total in totals.items()}
+        totals, whole = self._totals(along_row, lanes), start + ((stop - start) & -wide)
+        with code.when(start < whole):  # A short row has no wide totals to fold.
+            wide_totals = self._totals(along_row, wide)
+            with code.loop(start, whole, wide) as at:
+                self._vector(at, wide, None, wide_totals)
+            for i, total in wide_totals.items():
+                totals[i].set(fold(total.get(), along_row[i].kind, lanes))
         with code.loop(whole, stop, lanes) as at:
             self._vector(at, lanes, code.first_lanes(stop - at, lanes), totals)
         for i, total in totals.items():
