@@ -11,7 +11,7 @@ from ..kernels.loops import Accumulate, FusedLoop
 from ..kernels.target import TARGET
 from .views import View
 
-LOOP_GRAIN = 100_000  # The least work that is worth a task, in the units of `FusedLoop.cost`.
+LOOP_GRAIN = 100_000  # The least work that is worth a task, in eighths of a cycle.
 PRODUCT_GRAIN = 120_000  # The same, in multiply-adds.
 MAX_TASKS = 32
 PRODUCT_TASKS = clamp((os.cpu_count() or 2) // 2 * 2, 2, 8)  # Each block of a product costs a little, so one a core.
@@ -40,7 +40,7 @@ def task_count(work: Size, grain: int, most: int = MAX_TASKS) -> Size:
 
 
 def cut_loop(shape: Shape, loop: FusedLoop) -> list[Cut]:
-    wanted = task_count(count([*shape, loop.cost]), LOOP_GRAIN)
+    wanted = task_count(count([*shape, loop.cost * TARGET.lanes("float32") // loop.lanes]), LOOP_GRAIN)
     strided = loop.is_strided and not loop.is_banded
     cuts = []
     for axis, length in enumerate(shape):

@@ -61,7 +61,7 @@ class FusedLoop(NamedTuple):
 
     @property
     def cost(self) -> int:
-        """Roughly, eighths of a cycle for an element."""
+        """Roughly, cycles for a vector."""
         expressions = [value.expression for value in self.values if isinstance(value, Compute)]
         slow = sum(
             bool(re.search(r"exp|log|tanh|sigmoid|softplus|sin|cos|libm|floor_d|remainder", e)) for e in expressions
