@@ -13,8 +13,9 @@ from ..ops.backward import GradientFilter
 from ..ops.elementwise import cast
 from ..ops.primitive import made_by
 from ..ops.scalars import divide, mul, neg, switch
-from ..ops.shapes import expand_like, known_value
+from ..ops.shapes import expand_like
 from ..ops.stability import FORMS, Guarded, stable_form
+from .simplify import number_in
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,12 @@ def use_stable_form(node: Apply, _: Rewriter) -> Any:
     return form and form[0]
 
 
-def _is_zero(x: Any) -> bool:
-    return x.owner is None and all(x.broadcastable) and known_value(x) == 0
-
-
 @STABILISE.on(mul)
 def times_zero(node: Apply, _: Rewriter) -> Any:
     """x * 0 is 0, as in Theano, even where x is NaN or infinite."""
     output = node.outputs[0]
     for zero, other in zip(node.inputs, node.inputs[::-1]):
-        if _is_zero(zero):
+        if number_in(zero) == 0:
             return expand_like(cast(zero, output.dtype), other)
     return None
 
@@ -89,7 +86,7 @@ def times_zero(node: Apply, _: Rewriter) -> Any:
 def _zero_choice(x: Any) -> int | None:
     """Which input is a plain 0, if `x` is a switch with one."""
     choices = made_by(x, switch)
-    return next((k for k in (1, 2) if choices and _is_zero(choices[k])), None)
+    return next((k for k in (1, 2) if choices and number_in(choices[k]) == 0), None)
 
 
 @STABILISE.on(mul, divide, neg)

@@ -98,7 +98,9 @@ class FusedLoop(NamedTuple):
         Then the totals of columns stay in registers, and a transposed array's cache lines are used whole.
         """
         reduced = [result.axes for result in self.results if isinstance(result, Accumulate)]
-        return self.rank > 1 and all(axes[-2:] == (True, False) for axes in reduced) and (self.is_strided or bool(reduced))
+        return (
+            self.rank > 1 and all(axes[-2:] == (True, False) for axes in reduced) and (self.is_strided or bool(reduced))
+        )
 
 
 COMBINE: dict[str, Callable[[V, V], V]] = {

@@ -175,10 +175,7 @@ class Loop(Primitive):
             return None
         steps, sequences, initials, _ = self.split(node.inputs)
         step = self.opened(node)
-        outer, rewriter.requirements = rewriter.requirements, []
         roots = rewriter(step.roots)
-        roots += rewriter(rewriter.requirements)
-        rewriter.requirements = outer
         lasts, stacks = loop(step.with_roots(roots), steps, sequences, initials, self.reverse, self.truncate)
         if lasts:
             rewriter.interned[lasts[0].owner.op] = None

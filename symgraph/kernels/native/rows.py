@@ -1,10 +1,9 @@
 """Kernels that follow indices."""
 
 from collections.abc import Callable
-from typing import Any
 
 from ..emitter import itemsize
-from .intrinsics import helper, memcpy, pointer_to, words
+from .intrinsics import atomic_load, atomic_store, helper, memcpy, pointer_to, words
 
 Kernel = Callable[[int, int, int], int]
 
@@ -42,7 +41,7 @@ def scatter(dtype: str, add: bool) -> Kernel:
     The indices have been checked, and are not negative.
     A task has its own rows of the target, so that repeated indices are applied in order.
     """
-    elements: Any = pointer_to(dtype)
+    elements, size = pointer_to(dtype), itemsize(dtype)
     combine = helper(
         (lambda _, new: new) if not add else (lambda a, b: a | b) if dtype == "bool" else lambda a, b: a + b
     )
@@ -51,6 +50,10 @@ def scatter(dtype: str, add: bool) -> Kernel:
         a = words(arguments)
         indices, count, rows, target, values, width = words(a[0]), a[1], a[2], elements(a[3]), elements(a[4]), a[5]
         first, stop = task * rows // a[6], (task + 1) * rows // a[6]
+        if width == 1 and count >= rows:
+            # Cache lines that other cores have just written come far faster in order. A prefetch may be ignored.
+            for line in range((a[3] + first * size + 63) & -64, a[3] + stop * size - 7, 64):
+                atomic_store(line, atomic_load(line))
         for i in range(count):
             row = indices[i]
             if width == 1 and first <= row < stop:
