@@ -9,6 +9,7 @@ from ..graph.tensors import FLOATS
 from ..kernels import draws, pooling, services
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel, native
+from ..kernels.rows import gather, scatter
 from ..ops import draw
 from ..ops.convolution import Convolution
 from ..ops.indexing import Gather, Scatter, SetSlice, spans
@@ -66,7 +67,7 @@ def _gather(site: Site, op: Gather, result: View, x: View, rows: View) -> None:
     tasks = task_count(count([rows.shape[0], width + 16, size]), 2 * LOOP_GRAIN)
     arguments = [site.dense(rows).address, rows.shape[0], tasks]
     arguments += [x.address, x.shape[0], x.strides[0], result.address, width, offsets]
-    site.table.call(native("rows", "gather", f"uint{8 * size}"), tasks, arguments, "gather rows")
+    site.table.call(kernel(gather, size), tasks, arguments, "gather rows")
 
 
 @launches(Scatter)
@@ -75,7 +76,7 @@ def _scatter(site: Site, op: Scatter, result: View, _: View, values: View, rows:
     tasks = task_count(count([*shape, 4]), LOOP_GRAIN, minimum(ceil_div(width, 32), 8))
     values, rows = site.dense(values, shape), site.dense(rows)
     arguments = [rows.address, shape[0], result.shape[0], result.address, values.address, width, tasks]
-    site.table.call(native("rows", "scatter", result.dtype, op.add), tasks, arguments, "scatter rows")
+    site.table.call(kernel(scatter, result.dtype, op.add), tasks, arguments, "scatter rows")
 
 
 def _unrolled(steps: list[tuple[Size, Size]], inside: bool) -> tuple[Any, ...]:

@@ -300,6 +300,10 @@ class Code:
     def prefetch(self, address: V) -> None:
         self.call("llvm.prefetch.p0", [address, *(self.constant(n, "int32") for n in (0, 3, 1))], None)
 
+    def fail(self) -> None:
+        """Return a status of 1 at once."""
+        self.lines += ["ret i64 1", f"unreached{next(self.serial)}:"]
+
     @contextlib.contextmanager
     def when(self, condition: V) -> Iterator[None]:
         label = next(self.serial)

@@ -26,6 +26,31 @@ def test_reductions_over_any_axes():
     agree([x], outputs, *([normal(*shape)] for shape in [(1, 1, 1), (3, 5, 9), (300, 2, 130), (2, 700, 70)]))
 
 
+def test_columns_are_totalled_and_rows_transposed_in_bands():
+    x, calls = T.fmatrix(), [[normal(m, n, dtype="float32")] for m in (1, 7, 8, 9, 16, 17, 300) for n in EDGES]
+    for (matrix,) in calls:
+        matrix[-1:, 2:3] = matrix[:1, 5:6] = np.nan
+    for outputs in ([x.max(0), x.min(0)], [x * 2, (x * 2).sum(0)], [x.T + 1], [x.T.sum(0)]):
+        agree([x], outputs, *calls)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
+def test_rows_of_any_length_are_gathered_and_scattered(dtype):
+    table, values, rows = T.matrix(dtype=dtype), T.matrix(dtype=dtype), T.lvector()
+    outputs = [table[rows], table[:, ::-2][rows], T.set_subtensor(table[rows], values)]
+    outputs += [] if dtype == "bool" else [T.inc_subtensor(table[rows], values)]
+    rng = np.random.default_rng(0)
+    calls = [
+        (rng.integers(3, size=(m, n)).astype(dtype), rng.integers(3, size=(k, n)).astype(dtype), rng.integers(-m, m, k))
+        for m, n, k in [*((5, n, 9) for n in range(260)), (90, 1, 70_000), (300, 70, 2000)]
+    ]
+    agree([table, values, rows], outputs, *calls)
+    gather = symgraph.function([table, rows], table[rows])
+    for n, index in [(n, index) for n in (0, 1, 3, 300) for index in (5, -6, 2**63 - 1, -(2**63))]:
+        with pytest.raises(IndexError):
+            gather(np.zeros((5, n), dtype), [0, index])
+
+
 def test_views_are_read_where_they_are():
     x, i = T.matrix(), T.iscalar()
     outputs = [x.T * 2, x[::-1, i::2] + 1, x[i], x[:, -i].sum(), x.T.flatten(), T.concatenate([x, x[:, :i]], 1), x]

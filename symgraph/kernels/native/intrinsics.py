@@ -49,8 +49,8 @@ def _on_integers(count: int, emit: Callable[..., Any], result: Any = numba.int64
 
 def pointer_to(dtype: str) -> Any:
     """An intrinsic that makes an address indexable."""
-    element: Any = numba.uint8 if dtype == "bool" else getattr(numba, dtype)
-    kind = {"float32": ir.FloatType(), "float64": ir.DoubleType()}.get(dtype) or ir.IntType(element.bitwidth)
+    element: Any = getattr(numba, dtype)
+    kind = ir.DoubleType() if dtype == "float64" else ir.IntType(element.bitwidth)
     return _on_integers(
         1, lambda builder, address: builder.inttoptr(address, kind.as_pointer()), numba.types.CPointer(element)
     )
