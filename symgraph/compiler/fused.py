@@ -71,11 +71,11 @@ class Fused:
                 finishes.append(finish)
         arrays = [word for view in loads + targets for word in (view.address, *view.strides)]
         tasks = count(cut.pieces for cut in cuts)
-        arguments, address = [*(word for cut in cuts for word in cut), *arrays], kernel(loops.fused_loop, loop)
+        arguments = [*(word for cut in cuts for word in cut), *arrays]
         if product:
-            product.launch(tasks, address, arguments, loads + targets)
+            product.launch(tasks, loop, arguments, loads + targets)
         else:
-            self.table.call(address, tasks, arguments)
+            self.table.call(kernel(loops.fused_loop, loop), tasks, arguments)
         for finish in finishes:
             self.table.call(*finish)
         self.table.note(("matrix product, then " if self.factors else "") + loop.listing)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from ..graph.sizes import Shape, Size, ceil_div, count, minimum, round_up, select
-from ..kernels import blocks, matmul
+from ..kernels import blocks, matmul, tiles
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
+from ..kernels.loops import FusedLoop, Store, fused_loop
 from ..kernels.multiply import FINITE_PANELS, STRIDED, multiply
 from .table import Table
 from .tiling import LOOP_GRAIN, cut_product, task_count
@@ -21,19 +22,23 @@ class Product:
         self.blocking = cut_product(shape, [factor for term in self.terms for factor in term[:2]], self.packed)
         self.tile = View(0, shape, (0, self.blocking.block_row, itemsize(self.dtype)), self.dtype)
 
-    def launch(self, tasks: Size, consumer: int, loop_arguments: list[Size], arrays: list[View]) -> None:
+    def launch(self, tasks: Size, loop: FusedLoop, loop_arguments: list[Size], arrays: list[View]) -> None:
         table, (_, turned, block_row, half_bytes) = self.table, self.blocking
-        address, halved = kernel(matmul.product, self.dtype), half_bytes > 0
+        address, consumer, halved = kernel(matmul.product, self.dtype), kernel(fused_loop, loop), half_bytes > 0
         halves = table.allocate((2 * tasks, half_bytes), "uint8").address
         watched = next((view for view in arrays if view is not self.tile and 0 not in view.strides[1:]), arrays[-1])
-        down = watched.strides[1] * (watched.strides[1] * watched.shape[1] > blocks.LARGER_THAN_CACHES)
+        is_large = watched.strides[1] * watched.shape[1] > blocks.LARGER_THAN_CACHES
         arguments = [halves, tasks, half_bytes, kernel(multiply, self.dtype), turned, block_row]
-        arguments += [watched.address, down, watched.strides[2], consumer, len(self.terms)]
+        arguments += [watched.address, *watched.strides, is_large, consumer, len(self.terms)]
         for a, b, stored in self.terms:
             arguments += [a.shape[2], stored, a.address, *a.strides, b.address, *b.strides]
+        stage = matmul.WHOLE
+        if not self.packed and len(loop.values) == 1 and loop.results == (Store(0, "adjacent"),):
+            # With a long inner axis the copy costs little, and a block in scratch memory suits the caches better.
+            stage = select(sum(a.shape[2] for a, *_ in self.terms) <= tiles.DEPTH, matmul.DIRECT, stage)
         if not self.packed:
             table.call(address, 2 * tasks * halved, [matmul.HALVES, *arguments, *loop_arguments])
-        table.call(address, tasks, [select(halved, matmul.SUM, matmul.WHOLE), *arguments, *loop_arguments])
+        table.call(address, tasks, [select(halved, matmul.SUM, stage), *arguments, *loop_arguments])
 
 
 def in_panels(table: Table, matrix: View) -> tuple[View, Size]:
