@@ -77,8 +77,8 @@ def cut_product(shape: Shape, factors: Sequence[View], packed: bool) -> Blocking
     turned = 0 if packed else _is_better_turned(height, width, inner, *factors[:2])
     rows, columns = select(turned, width, height), select(turned, height, width)
     panels, strips = ceil_div(columns, panel), ceil_div(rows, tiles.ROWS)
-    # Blocks must stay in the second-level cache, the more so if a short inner axis leaves them most of the traffic.
-    down = ceil_div(rows, select(inner < 64, 48, select(panels < 4, blocks.MAX_ROWS, 96)))
+    # Blocks must stay in the second-level cache.
+    down = ceil_div(rows, select(panels < 4, blocks.MAX_ROWS, 96))
     across = ceil_div(columns, blocks.MAX_COLUMNS)
     # Cut further for the threads: the columns if there are enough of them, since each block packs its own.
     wanted = ceil_div(task_count(count([layers, rows + 4, columns, inner + 8]), PRODUCT_GRAIN, PRODUCT_TASKS), layers)

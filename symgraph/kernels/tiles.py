@@ -64,7 +64,7 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     # A large factor that is used only a few times is best read in the order that it is stored in. That takes long
     # slabs of the inner axis if it is the left one, and short slabs if it is the right one.
     narrow, thin = (columns <= width) & (a.across == size), (rows <= 32) & (b.across == size) & ~in_panels
-    shallow = code.select(inner * b.down > LARGER_THAN_CACHES, 16, 64)
+    shallow = code.select(inner * b.down > LARGER_THAN_CACHES, 16, code.select(rows > 12, 128, 64))
     deepest = code.select(narrow, 1024, code.select(thin, shallow, code.select(in_panels, DEPTH // 2, DEPTH)))
     slabs = code.maximum((inner + deepest - 1) / deepest, 1)  # One even if the axis is empty, to write the zeros.
     slab = code.maximum(((inner + slabs - 1) / slabs + 7) & -8, 1)
