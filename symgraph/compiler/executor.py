@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ..graph.interpreter import Interpreter
 from ..kernels import protocol as p
 from ..kernels import team
@@ -57,6 +55,7 @@ class Compiled:
         with meanwhile(("driver", "run"), ("teamwork", "serve")):
             self._build()
         self._driver = native("driver", "run")
+        self._resume = team.KERNEL(self._driver)
         self._call = self.entry([Parameter(v.type.filter, v.type.numpy_dtype, v.ndim) for v in computation.inputs])
 
     def _build(self) -> None:
@@ -82,15 +81,14 @@ class Compiled:
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         return self._call(*arguments)
 
-    def _serve(self, status: int, frame: Frame, arrays: list[Any], scratch: np.ndarray) -> None:
+    def _serve(self, status: int, frame: Frame, arrays: list[Any]) -> None:
         """Do what the driver asks for until it ends. Just being back in Python lets Ctrl-C in."""
-        arguments = arrays[: len(self.computation.inputs)]
-        resume = functools.partial(team.KERNEL(self._driver), frame.words[p.FRAME], id(arrays), scratch.ctypes.data)
+        arguments, words = arrays[: len(self.computation.inputs)], frame.words
         try:
             while status not in (p.FINISHED, p.FAILED):
                 if status != p.INTERRUPTIBLE:
                     frame.program.table.requests[status](frame, arrays)
-                status = resume()
+                status = self._resume(words[p.FRAME], words[p.ARRAYS], words[p.SCRATCH])
         except StridedShared as found:
             self._strided |= set(found.args)
             self._build()

@@ -131,8 +131,9 @@ class Program:
         registers = [table.register(n) for n in shape]
 
         def remake(frame: Frame, arrays: list[Any]) -> None:
-            arrays[slot] = _allocated(tuple(frame.words[register] for register in registers), dtype)
-            for register, length in zip(last_shape, arrays[slot].shape):
+            lengths = tuple([frame.words[register] for register in registers])
+            arrays[slot] = _allocated(lengths, dtype)
+            for register, length in zip(last_shape, lengths):
                 frame.words[register] = length
 
         if shape:

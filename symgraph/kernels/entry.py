@@ -48,7 +48,7 @@ class Plan(NamedTuple):
     locks: tuple[tuple[Any, Any], ...]  # Each one's `acquire` and `release`.
     storage: tuple[list[Any], ...]  # Of the shared variables.
     driver: int
-    serve: Callable[..., None]  # Ends a call that the driver did not, given its status, frame, arrays and scratch.
+    serve: Callable[..., None]  # Ends a call that the driver did not, given its status, frame and arrays.
     returned: int | slice  # Of the call's list of arrays.
     # Machine code is cached on disk, so it cannot hold the addresses of these.
     scratch: tuple[Any, Any, Any] = _spare_scratch.pop, team.new_scratch, _spare_scratch.append
@@ -62,7 +62,7 @@ class _Writer:
         self.code = Code(parameters=("int64",) * 4)
         self.plan = self.fields(self.code.parameters[0], Plan)
         self.stack: V = Value(self.code, "%stack", "pointer")
-        self.code.entry.append("%stack = alloca [4 x i64]")
+        self.code.entry.append("%stack = alloca [3 x i64]")
 
     def word(self, address: V, dtype: str = "int64") -> V:
         return self.code.load(address.cast("pointer"), dtype)
@@ -188,7 +188,7 @@ class _Writer:
             with code.when(status == p.FINISHED):
                 self.give_back(plan.frames, frame)
             with code.when(status != p.FINISHED), self.holding(self.api("PyLong_FromSsize_t", status)) as number:
-                self.release(self.call(plan.serve, number, frame, arrays, scratch))
+                self.release(self.call(plan.serve, number, frame, arrays))
             self.give_back(plan.scratch, scratch)
 
 

@@ -16,10 +16,10 @@ END = 19
 FINISHED, FAILED, INTERRUPTIBLE = -1, -2, -3
 
 # The first registers of a frame.
-TABLE, NEXT_ROW, TEAM, ARGUMENTS, SECONDS, NANOSECONDS, ARRAYS, FRAME, LAP = range(9)
+TABLE, NEXT_ROW, TEAM, ARGUMENTS, SECONDS, NANOSECONDS, ARRAYS, SCRATCH, FRAME, LAP = range(10)
 # How many arrays a call makes for its results, and the first register of the (dtype, rank, *last shape) of each.
-RESULTS, TEMPLATES = 9, 10
-RESERVED_REGISTERS = 11
+RESULTS, TEMPLATES = 10, 11
+RESERVED_REGISTERS = 12
 
 # Byte offsets in the objects of Python's and NumPy's C interfaces, and NumPy's array flags.
 _HEADER = object.__basicsize__

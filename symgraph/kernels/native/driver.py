@@ -14,7 +14,7 @@ TASKS_BETWEEN_CLOCK_READS = 64
 def run(frame: int, arrays: int, scratch: int) -> int:
     """Continue from the frame's next row. `arrays` is the address of the call's list of NumPy arrays."""
     r = words(frame)
-    r[p.ARRAYS] = arrays
+    r[p.ARRAYS], r[p.SCRATCH] = arrays, scratch
     table, at, arguments = words(r[p.TABLE]), r[p.NEXT_ROW], words(r[p.ARGUMENTS])
     unclocked = deadline = 0
     while True:
