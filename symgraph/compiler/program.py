@@ -156,7 +156,7 @@ def _overlapping(values: list[Any]) -> set[int]:
 def _is_same(plain: np.ndarray, original: Any) -> bool:
     return (
         type(original) is np.ndarray
-        and plain.dtype.num == original.dtype.num
+        and services.dtype_word(plain.dtype) == services.dtype_word(original.dtype)
         and plain.__array_interface__ == original.__array_interface__
     )
 

@@ -5,13 +5,14 @@ import ctypes
 import time
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import protocol as p
 from .emitter import Cell, Code, V, module
 
-SPECIFICATION_WORDS = (
-    7  # Rank, dtype word, item size, flags needed, first register; then last call's first and end byte.
-)
+# Rank, dtype word, item size, flags needed, first register; then last call's first and end byte.
+SPECIFICATION_WORDS = 7
+NATIVE_ORDER = 1 << 16  # This bit turns the byte order "<", which files' readers leave in a dtype, into "=".
 
 
 def admit_arrays() -> str:
@@ -38,7 +39,7 @@ def admit_arrays() -> str:
         is_array = code.load(array + p.OBJECT_TYPE, "int64") == array_type
         fits = Cell(code, is_array)
         with code.when(is_array):
-            found = code.load(code.load(array + p.ARRAY_DTYPE, "pointer") + p.DTYPE_WORD, "int64")
+            found = code.load(code.load(array + p.ARRAY_DTYPE, "pointer") + p.DTYPE_WORD, "int64") | NATIVE_ORDER
             has_flags = (code.load(array + p.ARRAY_FLAGS, "int32").cast("int64") & flags) == flags
             fits.set((code.load(array + p.ARRAY_RANK, "int32").cast("int64") == rank) & (found == dtype) & has_flags)
         good.set(good.get() & fits.get())
@@ -79,9 +80,10 @@ def _copy_layout(code: Code, array: V, registers: V, rank: V, size: V) -> tuple[
     return code.select(filled.get(), start.get(), 0), code.select(filled.get(), end.get(), 0)
 
 
-def dtype_word(dtype: str) -> int:
+def dtype_word(dtype: DTypeLike) -> int:
     """The word of a dtype object that holds its kind, byte order and number."""
-    return ctypes.c_int64.from_address(id(np.dtype(dtype)) + p.DTYPE_WORD).value
+    described = np.dtype(dtype)
+    return ctypes.c_int64.from_address(id(described) + p.DTYPE_WORD).value | NATIVE_ORDER
 
 
 def stopwatch() -> str:

@@ -74,3 +74,14 @@ def test_a_borrowed_array_in_another_order_is_read_in_place():
     columns[:] = 1
     assert (f(0)[0] == 2).all()
     assert scratch_bytes(f) < columns.nbytes / 10
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_dtype_that_names_its_byte_order(order):
+    def marked():
+        return np.arange(3.0).astype(f"{order}f8").view(np.dtype("f8").newbyteorder(order))
+
+    x, total = T.dvector(), symgraph.shared(np.zeros(3))
+    total.set_value(marked(), borrow=True)
+    f = symgraph.function([x], x * total, updates=[(total, total + x)])
+    assert [f(marked()).tolist() for _ in range(2)] == [[0, 1, 4], [0, 2, 8]]
