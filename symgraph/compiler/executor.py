@@ -11,8 +11,9 @@ from typing import Any
 from ..graph.interpreter import Interpreter
 from ..kernels import protocol as p
 from ..kernels import team
+from ..kernels.driver import driver
 from ..kernels.entry import Parameter, Plan, built_in
-from ..kernels.loader import meanwhile, native
+from ..kernels.loader import kernel, meanwhile
 from .pipeline import optimised
 from .program import Frame, Program, StridedShared
 from .stabilise import Computation
@@ -52,9 +53,9 @@ class Compiled:
         self.frames = deque[Frame]()  # Those that no call is using.
         first = len(computation.inputs) + len(computation.shared)
         self._outputs = slice(first, first + len(computation.outputs))
-        with meanwhile(("driver", "run"), ("teamwork", "serve")):
+        with meanwhile("teamwork", "serve"):
             self._build()
-        self._driver = native("driver", "run")
+        self._driver = kernel(driver)
         self._resume = team.KERNEL(self._driver)
         self._call = self.entry([Parameter(v.type.filter, v.type.numpy_dtype, v.ndim) for v in computation.inputs])
 

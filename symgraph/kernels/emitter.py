@@ -300,9 +300,20 @@ class Code:
     def prefetch(self, address: V) -> None:
         self.call("llvm.prefetch.p0", [address, *(self.constant(n, "int32") for n in (0, 3, 1))], None)
 
-    def fail(self) -> None:
-        """Return a status of 1 at once."""
-        self.lines += ["ret i64 1", f"unreached{next(self.serial)}:"]
+    def leave(self, status: V) -> None:
+        """Return at once."""
+        self.lines += [f"ret {self.constant(0).like(status)}", f"unreached{next(self.serial)}:"]
+
+    def switch(self, value: V, numbers: Sequence[int]) -> Iterator[int]:
+        """Each number, from inside the code that runs if the value equals it."""
+        label = next(self.serial)
+        cases = " ".join(f"i64 {number}, label %case{label}.{number}" for number in numbers)
+        self.lines.append(f"switch {value}, label %end{label} [{cases}]")
+        for number in numbers:
+            self.lines.append(f"case{label}.{number}:")
+            yield number
+            self.lines.append(f"br label %end{label}")
+        self.lines.append(f"end{label}:")
 
     @contextlib.contextmanager
     def when(self, condition: V) -> Iterator[None]:

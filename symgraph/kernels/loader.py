@@ -49,32 +49,30 @@ def _name(key: Hashable) -> str:
 
 
 @contextlib.contextmanager
-def meanwhile(*natives: tuple[str, str]) -> Iterator[None]:
-    """If these Numba functions are not cached, have another thread start on them: LLVM leaves it the interpreter."""
-    keys = {pair: (__name__, _from_numba.__name__, *pair) for pair in natives}
-    missing = [pair for pair, key in keys.items() if key not in _addresses and store.read(_name(key)) is None]
+def meanwhile(module: str, function: str) -> Iterator[None]:
+    """If this Numba function is not cached, have another thread start on it: LLVM leaves it the interpreter."""
+    key = (__name__, _from_numba.__name__, module, function)
     with contextlib.ExitStack() as stack:
-        if missing:
+        if key not in _addresses and store.read(_name(key)) is None:
             stack.enter_context(_lock)
-            helper = threading.Thread(target=lambda: [_from_numba(*pair) for pair in missing])
-            with contextlib.suppress(RuntimeError):  # If no thread may start, they are compiled when they are needed.
+            helper = threading.Thread(target=_from_numba, args=(module, function))
+            with contextlib.suppress(RuntimeError):  # If no thread may start, it is compiled when it is needed.
                 helper.start()
                 stack.callback(helper.join)
         yield
 
 
-def native(module: str, function: str, *description: Hashable) -> int:
-    """The address of a Numba function in `native`. With a description, `function` makes the Numba function."""
-    return kernel(_from_numba, module, function, *description)
+def native(module: str, function: str) -> int:
+    """The address of a Numba function in `native`."""
+    return kernel(_from_numba, module, function)
 
 
 @functools.cache
-def _from_numba(module: str, function: str, *description: Hashable) -> str:
+def _from_numba(module: str, function: str) -> str:
     # Importing Numba takes longer than loading a whole model's kernels, so it waits for a cache miss.
     from .native.intrinsics import kernel_ir
 
-    found = getattr(importlib.import_module(f"{__package__}.native.{module}"), function)
-    return kernel_ir(found(*description) if description else found)
+    return kernel_ir(getattr(importlib.import_module(f"{__package__}.native.{module}"), function))
 
 
 def _toolchain() -> str:

@@ -32,7 +32,7 @@ def gather(size: int) -> str:
             with code.when(is_outside(row)):
                 row.set(row.get() + rows)
                 with code.when(is_outside(row)):
-                    code.fail()
+                    code.leave(1)
             yield result + i * length, source + row.get() * stride
 
     def move(to: V, start: V, count: int) -> None:

@@ -233,7 +233,7 @@ def _fail_where(bad: V) -> None:
     code.status.set(code.status.get() | bad.any().cast("int64"))
 
 
-def _divide_down(x: V, y: V) -> tuple[V, V]:
+def divide_down(x: V, y: V) -> tuple[V, V]:
     """Python's divmod."""
     if x.kind == "f":
         rest = libm("fmod", x, y)
@@ -253,11 +253,11 @@ def _divide_down(x: V, y: V) -> tuple[V, V]:
 
 
 def floor_divide(x: V, y: V) -> V:
-    return _divide_down(x, y)[0]
+    return divide_down(x, y)[0]
 
 
 def remainder(x: V, y: V) -> V:
-    return _divide_down(x, y)[1]
+    return divide_down(x, y)[1]
 
 
 def ravel_index(outer: V, index: V, length: V) -> V:

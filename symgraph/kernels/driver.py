@@ -1,0 +1,123 @@
+"""The driver: it runs a compiled function's table, row by row, without the GIL."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from . import protocol as p
+from .emitter import Cell, Code, V, module
+from .vector_math import divide_down, select
+
+INTERRUPT_EVERY_NS = 40_000_000
+TASKS_BETWEEN_CLOCK_READS = 64
+
+ARITHMETIC: dict[int, Callable[..., V]] = {
+    p.ADD: lambda x, y: x + y,
+    p.SUB: lambda x, y: x - y,
+    p.MUL: lambda x, y: x * y,
+    p.FLOORDIV: lambda x, y: select(y == 0, 0, divide_down(x, select(y == 0, 1, y))[0]),
+    p.MIN: lambda x, y: select(x < y, x, y),
+    p.MAX: lambda x, y: select(x > y, x, y),
+    p.LESS: lambda x, y: (x < y).cast("int64"),
+    p.EQUAL: lambda x, y: (x == y).cast("int64"),
+    p.WRAP: lambda x, bits: x << 64 - bits >> 64 - bits,
+    p.COUNT: lambda x, y: select(x.cast("float64") * y.cast("float64") < 2.0**62, x * y, 1 << 62),
+}
+
+
+@dataclass
+class Words:
+    """The int64 array at an address."""
+
+    address: V
+
+    def __getitem__(self, index: V) -> V:
+        return self.address.code.load(self.address.cast("pointer") + 8 * index, "int64")
+
+    def __setitem__(self, index: V, value: V) -> None:
+        self.address.code.store(self.address.cast("pointer") + 8 * index, self.address.like(value))
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.code = code = Code(parameters=("int64",) * 3)
+        frame, arrays, self.scratch = code.parameters
+        self.registers = Words(frame)
+        self.registers[p.ARRAYS], self.registers[p.SCRATCH] = arrays, self.scratch
+        self.table, self.at = Words(self.registers[p.TABLE]), Cell(code, self.registers[p.NEXT_ROW])
+        self.unclocked, self.deadline = Cell(code, code.constant(0)), Cell(code, code.constant(0))
+
+    def write(self) -> str:
+        code, others = self.code, (p.SELECT, p.MOVE, p.LOAD, p.RESERVE, p.ASK_UNLESS, p.JUMP_IF, p.CALL, p.SWAP, p.END)
+        with code.repeat(lambda: code.constant(True, "bool")):
+            found, *fields = (self.table[self.at.get() + k] for k in range(p.ROW))
+            self.at.set(self.at.get() + p.ROW)
+            for opcode in code.switch(found, [*ARITHMETIC, *others]):
+                self._row(opcode, *fields)
+        return module(code)
+
+    def _leave(self, status: V, next_row: V) -> None:
+        self.registers[p.NEXT_ROW] = next_row
+        self.code.leave(status)
+
+    def _row(self, opcode: int, a: V, b: V, c: V, d: V) -> None:
+        code, r = self.code, self.registers
+        if opcode in ARITHMETIC:
+            r[a] = ARITHMETIC[opcode](r[b], r[c])
+        elif opcode == p.SELECT:
+            r[a] = select(r[b] != 0, r[c], r[d])
+        elif opcode == p.MOVE:
+            r[a] = r[b]
+        elif opcode == p.LOAD:
+            # The aligned word around a narrow integer is on the same page as it is.
+            address = r[b] + c
+            word = Words(address & -8)[0] >> 8 * (address & 7)
+            r[a] = word & (2 << 8 * d - 1) - 1
+        elif opcode == p.RESERVE:
+            with code.when(r[b] > r[c + 1]):
+                self._leave(d, self.at.get() - p.ROW)
+            r[a] = r[c]
+        elif opcode == p.ASK_UNLESS:
+            with code.when(r[a] == 0):
+                self._leave(b, self.at.get())
+        elif opcode == p.JUMP_IF:
+            with code.when(r[a] != 0):
+                self.at.set(b)
+        elif opcode == p.CALL:
+            self._call(kernel=r[a], tasks=r[b], count=c)
+            self._let_interrupts_in(allowed=d != 0)
+        elif opcode == p.SWAP:
+            first, second = Words(r[a]), Words(r[b])
+            first[0], second[0] = second[0], first[0]
+        else:
+            self._leave(p.FINISHED, 0)
+
+    def _call(self, kernel: V, tasks: V, count: V) -> None:
+        code, r = self.code, self.registers
+        with code.when(tasks > 0):
+            # The team's kernel takes the kernel and its arguments in one block.
+            block, shared = Words(r[p.ARGUMENTS]), tasks > 1
+            block[0], block[1] = r[p.TEAM], kernel
+            with code.loop(0, count) as k:
+                block[2 + k] = r[self.table[self.at.get() + k]]
+            callee = select(shared, Words(r[p.TEAM])[p.SHARE_KERNEL], kernel).cast("pointer")
+            operands = [block.address + select(shared, 0, 16), select(shared, tasks, 0), self.scratch]
+            with code.when(code.call(callee, operands) != 0):
+                code.leave(p.FAILED)
+        self.at.set(self.at.get() + count)
+        self.unclocked.set(self.unclocked.get() + tasks + 1)
+
+    def _let_interrupts_in(self, allowed: V) -> None:
+        code, r, deadline = self.code, self.registers, self.deadline
+        with code.when(allowed & (self.unclocked.get() > TASKS_BETWEEN_CLOCK_READS)):
+            self.unclocked.set(0)
+            code.call("clock_gettime", [time.CLOCK_MONOTONIC, r.address + 8 * p.SECONDS])
+            now = r[p.SECONDS] * 1_000_000_000 + r[p.NANOSECONDS]
+            deadline.set(select(deadline.get() == 0, now + INTERRUPT_EVERY_NS, deadline.get()))
+            with code.when(now > deadline.get()):
+                self._leave(p.INTERRUPTIBLE, self.at.get())
+
+
+def driver() -> str:
+    """status = kernel(frame, the call's list of NumPy arrays, scratch). It continues from the frame's next row."""
+    return _Writer().write()
