@@ -15,6 +15,8 @@ from . import vector_math
 from .emitter import Cell, Code, Strided, V, itemsize, module
 from .target import TARGET
 
+CHEAP = 8  # A loop that costs less waits for memory, or for its accumulators.
+
 
 class Load(NamedTuple):
     """An array to read. Along the last axis it is "adjacent", "strided" or "fixed"; a "scalar" is fixed along all.
@@ -169,10 +171,21 @@ class _Writer:
             (_, start, stop), band = self.pieces[-2], 16 if self.loop.is_strided else 8
             with _nest(self.code, self.pieces[:-2]) as indices, self.code.loop(start, stop, band) as top:
                 self._band(indices, top, self.code.minimum(top + band, stop))
-        else:
+        elif self.loop.rank > 1 and self._reductions(-1) and self.loop.cost < CHEAP:
+            # Memory delivers four long streams twice as fast as one. Every row is added up in the same order.
+            (_, start, stop), wide = self.pieces[-2], 2 * self.loop.lanes
+            quarter = (stop - start) // 4
+            with _nest(self.code, self.pieces[:-2]) as indices:
+                with self.code.loop(start, start + quarter) as row:
+                    self._rows([[*indices, row + k * quarter] for k in range(4)], wide)
+                with self.code.loop(start + 4 * quarter, stop) as row:
+                    self._rows([[*indices, row]], wide)
+        elif self.loop.rank:
             with _nest(self.code, self.pieces[:-1]) as indices:
-                self._locate_rows(indices)
-                self._row()
+                self._rows([indices], self._width(bool(self._reductions(-1))))
+        else:
+            self._locate_rows([])
+            self._vector(self.code.constant(0), 1, None, {})
         return module(self.code)
 
     def _locate_rows(self, indices: list[V]) -> None:
@@ -200,7 +213,7 @@ class _Writer:
 
     def _width(self, accumulates: bool) -> int:
         """Several registers at a time hide the latency of a long chain, or of an accumulator."""
-        return self.loop.lanes * (4 if accumulates and self.loop.cost < 8 else 2 if self.loop.cost < 300 else 1)
+        return self.loop.lanes * (4 if accumulates and self.loop.cost < CHEAP else 2 if self.loop.cost < 300 else 1)
 
     def _band(self, indices: list[V], top: V, bottom: V) -> None:
         code, lanes, reductions = self.code, self.loop.lanes, self._reductions(-2)
@@ -221,23 +234,30 @@ class _Writer:
         with code.loop(whole, stop, lanes) as at:
             down(at, lanes, code.first_lanes(stop - at, lanes))
 
-    def _row(self) -> None:
-        code, lanes = self.code, self.loop.lanes
-        if not self.loop.rank:
-            return self._vector(code.constant(0), 1, None, {})
-        along_row = self._reductions(-1)
-        wide, (_, start, stop) = self._width(bool(along_row)), self.pieces[-1]
-        totals, whole = self._totals(along_row, lanes), start + ((stop - start) & -wide)
+    def _rows(self, rows: list[list[V]], wide: int) -> None:
+        code, lanes, along_row = self.code, self.loop.lanes, self._reductions(-1)
+        _, start, stop = self.pieces[-1]
+        totals, whole = [self._totals(along_row, lanes) for _ in rows], start + ((stop - start) & -wide)
+
+        def each_row(totals: list[dict[int, Cell]]) -> Iterator[dict[int, Cell]]:
+            for indices, own in zip(rows, totals):
+                self._locate_rows(indices)
+                yield own
+
         with code.when(start < whole):  # A short row has no wide totals to fold.
-            wide_totals = self._totals(along_row, wide)
+            wide_totals = [self._totals(along_row, wide) for _ in rows]
             with code.loop(start, whole, wide) as at:
-                self._vector(at, wide, None, wide_totals)
-            for i, total in wide_totals.items():
-                totals[i].set(fold(total.get(), along_row[i].kind, lanes))
+                for own in each_row(wide_totals):
+                    self._vector(at, wide, None, own)
+            for own, own_wide in zip(totals, wide_totals):
+                for i, total in own_wide.items():
+                    own[i].set(fold(total.get(), along_row[i].kind, lanes))
         with code.loop(whole, stop, lanes) as at:
-            self._vector(at, lanes, code.first_lanes(stop - at, lanes), totals)
-        for i, total in totals.items():
-            self._accumulate(i, self.rows[i], fold(total.get(), along_row[i].kind), None)
+            for own in each_row(totals):
+                self._vector(at, lanes, code.first_lanes(stop - at, lanes), own)
+        for own in each_row(totals):
+            for i, total in own.items():
+                self._accumulate(i, self.rows[i], fold(total.get(), along_row[i].kind), None)
 
     def _vector(self, at: V, lanes: int, mask: V, totals: dict[int, Cell]) -> None:
         code, values = self.code, []

@@ -111,3 +111,12 @@ def test_results_are_never_reused_or_shared():
     f, argument = symgraph.function([x], [x, x + 1, x + 1]), np.zeros(3)
     arrays = [argument, *f(argument), *f(argument)]
     assert not any(np.shares_memory(a, b) for k, a in enumerate(arrays) for b in arrays[:k])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_equal_rows_have_equal_totals(dtype):
+    x, v = T.matrix(dtype=dtype), T.vector(dtype=dtype)
+    shapes = [(m, n) for m in (1, 3, 4, 7, 1003) for n in (5, 16, 333)]
+    calls = [(np.tile(normal(n, dtype=dtype), (m, 1)), normal(n, dtype=dtype)) for m, n in shapes]
+    f = agree([x, v], [x.dot(v), x.sum(1)], *calls)
+    assert all(len(set(totals)) == 1 for call in calls for totals in f(*call))
