@@ -15,7 +15,8 @@ DEPTH = 192 if TARGET.vector_bytes <= 32 else 128
 def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
     """routine(c, a, panel, other, soon, rows, depth, adding): c (+)= a @ panel, for all the rows of a.
 
-    If `packing`, the panel is filled from `other` on the way. Otherwise other[k, row] is prefetched in step k.
+    If `packing`, the panel is filled from `other` on the way, and the last cache line of the next one is prefetched.
+    Otherwise other[k, row] is prefetched in step k.
     Each tile also prefetches its own place in `soon`, unless that has no row stride.
     """
     code, (c, a, panel, other, soon), (rows, depth, adding) = routine(f"panel{vectors}{'_packing' * packing}", 5, 3)
@@ -37,8 +38,7 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
             right = [code.load(source + j * width, dtype, lanes) for j in range(vectors)]
             for j, vector in enumerate(right if packing else ()):
                 code.store(packed + j * width, vector)
-            if not packing:
-                code.prefetch(other.at(k, row).address)
+            code.prefetch(source + (2 * PANEL_BYTES - 1) if packing else other.at(k, row).address)
             for i, number in enumerate(numbers):
                 left = code.load(a.at(number, k).address, dtype).splat(lanes)
                 for vector, total in zip(right, totals[i * vectors :]):
@@ -88,7 +88,8 @@ def routines(dtype: str, copy: Code) -> list[Code]:
             # The tiles take turns at fetching the lines of the next panel, or each fetches the next one's rows of A.
             last = remaining <= width
             upcoming = b.at(code.select(last, k + slab, k), code.select(last, 0, j + width))
-            upcoming = upcoming._replace(across=code.select(rows <= 32, 64 // ROWS, 1))
+            # A line that two panels share is there already.
+            upcoming = Matrix(upcoming.address + (PANEL_BYTES - 1) % 64, b.down, code.select(rows <= 32, 64 // ROWS, 1))
             upcoming = choose(narrow, Matrix(left.at(done + ROWS, 0).address, ROWS * size, left.down), upcoming)
             operands = [
                 c.at(done, j),
