@@ -21,7 +21,7 @@ def _tile(dtype: str, width: int) -> Code:
 
     def step(k: V, mask: V) -> None:
         right = [code.load(b.at(j, 0).address + k * size, dtype, lanes, mask) for j in range(width)]
-        code.prefetch(soon.address + k * size)
+        code.prefetch(soon.at(k // lanes % ROWS, k // lanes).address)
         for i, number in enumerate(numbers):
             left = code.load(a.at(number, 0).address + k * size, dtype, lanes, mask)
             for vector, total in zip(right, totals[i * width :]):
@@ -53,7 +53,9 @@ def routines(dtype: str, copy: Code) -> list[Code]:
                 code.call(copy, [strip, a.at(i, k), code.minimum(rows - i, ROWS), depth])
             with code.loop(0, groups) as group:
                 first, stop = group * columns // groups, (group + 1) * columns // groups
-                soon = a.at(i + ROWS + group % ROWS, k)  # The tiles of these rows take turns at fetching the next ones.
+                # The tiles of these rows each fetch their share of all the next ones, at an even pace.
+                pace = (TARGET.vector_bytes + groups - 1) // groups
+                soon = a.at(i + ROWS, k + group * depth // groups)._replace(across=pace)
                 operands = [c.at(i, first), choose(aligning, strip, a.at(i, k)), packed.at(first, 0), soon]
                 for width, tile in enumerate(tiles, 1):
                     with code.when(stop - first == width):
