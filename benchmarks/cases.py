@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from .kernels import KERNELS
 from .steps import STEPS, TUTORIAL_STEPS
 
-GROUPS = ("kernels", "steps", "sizes", "startup", "call", "memory")
+GROUPS = ("kernels", "steps", "dense", "sizes", "startup", "call", "memory")
 DRAWN_SIZES = 30
 BATCHES, WIDTHS = (1, 2_000), (10, 4_000)
 # These keep a drawn step under about half a second, and a gigabyte or two, for the slower peers on two cores.
@@ -36,7 +36,7 @@ class Case:
     def multiply_adds(self) -> int:
         if self.group == "kernels":
             return KERNELS[self.kind].multiply_adds(*self.sizes)
-        if self.group in ("steps", "sizes"):
+        if self.group in ("steps", "dense", "sizes"):
             return STEPS[self.kind].multiply_adds(*STEPS[self.kind].sizes(list(self.sizes)))
         return 0
 
@@ -64,7 +64,7 @@ def _listed(group: str, dtypes: Sequence[str], seed: int) -> list[Case]:
         return [Case(group, *drawn, dtypes[i % len(dtypes)]) for i, drawn in enumerate(drawn_sizes(seed))]
     if group == "kernels":
         return [Case(group, kind, sizes, d) for kind in KERNELS for sizes in KERNELS[kind].sizes for d in dtypes]
-    kinds = {"steps": STEPS, "memory": (*TUTORIAL_STEPS, "toolbox"), "startup": ["dA"], "call": ["call"]}[group]
+    kinds = {"memory": (*TUTORIAL_STEPS, "toolbox"), "startup": ["dA"], "call": ["call"]}.get(group, STEPS)
     return [Case(group, kind, (), d) for kind in kinds for d in dtypes[: 1 if group in ("startup", "call") else None]]
 
 
@@ -75,7 +75,7 @@ def chosen(groups: Sequence[str], patterns: Sequence[str], dtypes: Sequence[str]
     for pattern in patterns:
         found = [case for case in listed if fnmatchcase(case.name, pattern) or fnmatchcase(case.kind, pattern)]
         kind, _, numbers = pattern.partition(":")
-        homes = ["kernels"] if kind in KERNELS else ["steps", "startup", "memory"] if kind in STEPS else []
+        homes = ["kernels"] if kind in KERNELS else ["steps", "dense", "startup", "memory"] if kind in STEPS else []
         if not found and all(n.isdigit() and int(n) for n in numbers.split(",") if numbers):
             sizes = tuple(int(n) for n in numbers.split(",") if n)
             found = [Case(group, kind, sizes, dtype) for group in homes if group in groups for dtype in dtypes]

@@ -13,8 +13,15 @@ from .libraries import ENGINES
 from .processes import Failure, Process, cache_settings
 
 SUBJECT = "symgraph"
-REQUESTS = {"kernels": "kernel", "steps": "step", "sizes": "step", "call": "call", "own": "own"}
-ROUND_SECONDS = {"kernels": 0.03, "steps": 0.4, "sizes": 0.2, "call": 0.2, "own": 0.4}
+REQUESTS = {
+    "kernels": "kernel",
+    "steps": "step",
+    "dense": "dense_step",
+    "sizes": "dense_step",
+    "call": "call",
+    "own": "own",
+}
+ROUND_SECONDS = {"kernels": 0.03, "steps": 0.4, "dense": 0.4, "sizes": 0.2, "call": 0.2, "own": 0.4}
 SLOW_SECONDS = {"call": 1.0, "start": 5.0}  # Anything slower is measured just once.
 
 

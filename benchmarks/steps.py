@@ -19,6 +19,7 @@ class Model(NamedTuple):
     width: int = 784
     state: tuple[np.ndarray, ...] = ()
     momentum: float = 0
+    pools: bool = False  # Libraries disagree on a pool's gradient where its elements tie.
 
 
 class Initial:
@@ -35,12 +36,12 @@ class Initial:
         return np.zeros(shape, self.dtype)
 
 
-def digits(batch: int, width: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The packaged MNIST sample, repeated. Faint noise breaks ties in pools, whose gradients libraries disagree on."""
+def digits(batch: int, width: int, dtype: Any, dense: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The packaged MNIST sample, repeated. If `dense`, faint noise leaves no zeros and no ties."""
     with np.load(SAMPLE) as sample:
         pixels, labels = sample["train_x"].reshape(-1, 784)[:1000], sample["train_y"][:1000]
     x = pixels[:, (np.arange(width) + 400) % 784] if width != 784 else pixels
-    x = (x + np.random.default_rng(0).random(x.shape, dtype)) / 256
+    x = (x + dense * np.random.default_rng(0).random(x.shape, dtype)) / 256
     rows = np.arange(batch * max(3, min(DATA_ELEMENTS // width, 12_000) // batch)) % len(x)
     return x.take(rows, axis=0), labels[rows].astype("int32")
 
@@ -146,7 +147,7 @@ def lenet(xp: Any, new: Initial, first: int = 20, second: int = 50, batch: int =
 
     params = [new.weights(first, 1, 5, 5), new.zeros(first), new.weights(second, first, 5, 5), new.zeros(second)]
     params += [new.weights(16 * second, 500), new.zeros(500), new.weights(500, 10), new.zeros(10)]
-    return Model(loss, params, 0.1, batch)
+    return Model(loss, params, 0.1, batch, pools=True)
 
 
 def toolbox(xp: Any, new: Initial, visible: int = 784, hidden: int = 100, batch: int = 100) -> Model:

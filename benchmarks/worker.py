@@ -50,23 +50,26 @@ class Worker:
             "elements": max(array.size for array in arrays),
         }
 
-    def step(self, kind: str, sizes: list[int], dtype: str) -> dict[str, Any]:
+    def dense_step(self, kind: str, sizes: list[int], dtype: str) -> dict[str, Any]:
+        return self.step(kind, sizes, dtype, dense=True)
+
+    def step(self, kind: str, sizes: list[int], dtype: str, dense: bool = False) -> dict[str, Any]:
         """Libraries draw different numbers, so the step that is checked has each draw replaced by its mean."""
-        model = self._train(kind, sizes, dtype, noise=False)
+        model = self._train(kind, sizes, dtype, dense, noise=False)
         costs = [self.run() for _ in range(CHECKED_STEPS)]
         if steps.STEPS[kind].draws:
-            self._train(kind, sizes, dtype)
+            self._train(kind, sizes, dtype, dense)
             self.run()
         moved = 2 * sum(p.nbytes for p in model.params) + model.batch * model.width * np.dtype(dtype).itemsize
         return {"checks": [costs], "bytes": moved}
 
-    def _train(self, kind: str, sizes: list[int], dtype: str, noise: bool = True) -> steps.Model:
+    def _train(self, kind: str, sizes: list[int], dtype: str, dense: bool = False, noise: bool = True) -> steps.Model:
         self.run, xp = None, library(self.engine, dtype)
         if not noise:
             xp.bernoulli = lambda like, p: p
         model = steps.STEPS[kind].build(xp, steps.Initial(dtype), *sizes)
         began = time.perf_counter()
-        xs, ys = steps.digits(model.batch, model.width, dtype)
+        xs, ys = steps.digits(model.batch, model.width, dtype, dense or model.pools)
         self.loading_seconds = time.perf_counter() - began
         self._cycle(xp.trainer(model, xs, ys), len(xs) // model.batch)
         return model

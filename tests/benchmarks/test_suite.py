@@ -46,11 +46,12 @@ def test_a_run_with_the_manuals_own_graph_and_a_wrong_peer(tmp_path, capsys):
     manual = (Path(__file__).parents[2] / "docs" / "benchmarking.md").read_text()
     (right := tmp_path / "right.py").write_text(source := re.search(r"```python\n(.*?)```", manual, re.S)[1])
     (wrong := tmp_path / "wrong.py").write_text(source.replace("np.tanh", "np.sin"))
-    groups = ["kernels", "steps", "call", "memory", str(right), str(wrong)]
+    groups = ["kernels", "steps", "dense", "call", "memory", str(right), str(wrong)]
     assert main([*groups, "--cases", "add:1000", "logreg:9,4", "call", *QUICK, "--out", str(tmp_path)]) == 1
     results = json.loads((tmp_path / "results.json").read_text())["results"]
     assert [(r["name"], sorted(r["values"]), list(r["errors"])) for r in results] == [
         ("add:1000", ["numpy", "symgraph"], []),
+        ("logreg:9,4", ["symgraph"], []),
         ("logreg:9,4", ["symgraph"], []),
         ("call", ["symgraph"], []),
         ("logreg:9,4", ["symgraph"], []),
