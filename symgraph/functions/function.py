@@ -123,7 +123,8 @@ class Function:
             profile = ProfileStats(message=profile if isinstance(profile, str) else name)
         self.profile = profile or None
         self._stateful = [p for p in self.parameters if p.update is not None]
-        self.free()
+        self.fn: Any = mode.executor(computation, self.profile)
+        self._connect()
 
     def _call_in_python(self, /, *args: Any, **kwargs: Any) -> Any:
         if kwargs or len(args) != len(self.parameters):
@@ -140,8 +141,9 @@ class Function:
         results = self._call(*self._bind(args, kwargs))
         if output_subset is None or self.form is None:
             return results
-        chosen = [results[key] for key in output_subset]
-        return chosen if self.form is list else dict(zip(output_subset, chosen))
+        if self.form is list:
+            return [results[key] for key in output_subset]
+        return {key: results[key] for key in output_subset}
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         if len(args) > len(self.parameters):
@@ -206,9 +208,9 @@ class Function:
         return list(self.computation.shared)
 
     def free(self) -> None:
-        """Release scratch memory."""
-        self.fn: Any = self.mode.executor(self.computation, self.profile)
-        self._connect()
+        """Release the memory that is kept for temporaries."""
+        if isinstance(self.fn, Compiled):
+            self.fn.frames.clear()
 
     def _connect(self) -> None:
         """Leave as much of a call to machine code as it can do."""

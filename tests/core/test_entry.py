@@ -68,6 +68,16 @@ def test_a_function_and_its_results_can_be_freed():
     assert f() is None
 
 
+def test_free_releases_temporaries_at_once():
+    x = T.dmatrix()
+    f = symgraph.function([x], x.dot(x).dot(x), mode="FAST_RUN")
+    f(np.eye(50))
+    temporaries = [weakref.ref(memory) for memory in f.fn.frames[0].slots.values()]
+    f.free()
+    assert temporaries and all(memory() is None for memory in temporaries)
+    np.testing.assert_array_equal(f(2 * np.eye(50)), 8 * np.eye(50))
+
+
 def test_a_subclass_can_wrap_the_call():
     class Twice(Function):
         def __call__(self, x):

@@ -28,7 +28,7 @@ def test_results_take_the_form_of_the_outputs():
 def test_output_subset():
     x = T.dscalar()
     assert function([x], [x, x + 1, x + 2])(1, output_subset=[2, 0]) == [3, 1]
-    assert function([x], {"a": x, "b": -x})(1, output_subset=["b"]) == {"b": -1}
+    assert function([x], {"a": x, "b": -x})(1, output_subset=iter(["b"])) == {"b": -1}
 
 
 def test_results_are_fresh():
