@@ -26,6 +26,7 @@ class Product:
         table, (_, turned, block_row, half_bytes) = self.table, self.blocking
         address, consumer, halved = kernel(matmul.product, self.dtype), kernel(fused_loop, loop), half_bytes > 0
         halves = table.allocate((2 * tasks, half_bytes), "uint8").address
+        # The array to prefetch, which for a bare product is also the one to write to.
         watched = next((view for view in arrays if view is not self.tile and 0 not in view.strides[1:]), arrays[-1])
         is_large = watched.strides[1] * watched.shape[1] > blocks.LARGER_THAN_CACHES
         arguments = [halves, tasks, half_bytes, kernel(multiply, self.dtype), turned, block_row]

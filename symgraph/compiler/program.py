@@ -49,9 +49,8 @@ class Program:
         schedule = Schedule(analysis, results, checks, replaced, atomic=True)
         self.written = {places[replaced[k]] for k in schedule.in_place}
         self.fresh = [k for k in range(len(results)) if k not in schedule.in_place]
-        slots = {k: places[replaced[k]] for k in schedule.in_place} | {
-            k: i for i, k in enumerate(self.fresh, len(given))
-        }
+        slots = {k: places[replaced[k]] for k in schedule.in_place}
+        slots |= {k: i for i, k in enumerate(self.fresh, len(given))}
 
         self.items = table.load(table.arrays, p.LIST_ITEMS)
         self._admit()
@@ -82,25 +81,11 @@ class Program:
         table, first = self.table, len(self.table.registers)
         for position, v in enumerate(self.given):
             flags = p.ALIGNED | p.CONTIGUOUS * (position not in self.strided) | p.WRITEABLE * (position in self.written)
-            table.registers += [
-                v.ndim,
-                services.dtype_word(v.dtype),
-                itemsize(v.dtype),
-                flags,
-                self.layouts[position][0],
-                0,
-                0,
-            ]
+            table.registers += [v.ndim, services.dtype_word(v.dtype), itemsize(v.dtype), flags]
+            table.registers += [self.layouts[position][0], 0, 0]
         verdict = table.leaf()
-        arguments = [
-            self.items,
-            len(self.given),
-            table.frame + 8 * first,
-            table.frame,
-            id(np.ndarray),
-            table.address_of(verdict),
-        ]
-        table.call(kernel(services.admit_arrays), 1, arguments)
+        arguments = [self.items, len(self.given), table.frame + 8 * first, table.frame, id(np.ndarray)]
+        table.call(kernel(services.admit_arrays), 1, [*arguments, table.address_of(verdict)])
         table.ask(self._repair, unless=verdict)
 
     def _repair(self, frame: Frame, arrays: list[Any]) -> None:

@@ -8,8 +8,10 @@ from .target import TARGET
 VECTORS = 3  # Across a panel, which is a strip of a product's right factor.
 PANEL_BYTES = VECTORS * TARGET.vector_bytes
 MAX_ROWS, MAX_COLUMNS = 192, 576  # Of a block of a product, or of its transpose.
-PANEL_AT, MASKS_AT, PACKED_AT, TURNED_AT, FREE_AT = 0, 3 << 16, 1 << 18, 3 << 18, 2 << 20
 LARGER_THAN_CACHES = 4 << 20
+# Where the regions of scratch memory start: panels of the right factor, the masks of a sparse left one, a packed copy
+# of a factor, the transpose of the result, and what is free for the kernel that calls `multiply`.
+PANEL_AT, MASKS_AT, PACKED_AT, TURNED_AT, FREE_AT = (kilobytes << 10 for kilobytes in (0, 192, 256, 768, 2048))
 
 
 class Matrix(NamedTuple):
@@ -46,6 +48,15 @@ def block_at(address: V, columns: V, dtype: str) -> Matrix:
     return Matrix(address, padded_row(columns, dtype), address.code.constant(itemsize(dtype)))
 
 
+def starting_totals(code: Code, dtype: str, places: list[V], adding: V) -> list[Cell]:
+    """A tile's accumulators: zeros, or if `adding` the vectors at these places."""
+    totals = [Cell(code, code.constant(0, dtype, TARGET.lanes(dtype))) for _ in places]
+    with code.when(adding != 0):
+        for place, total in zip(places, totals):
+            total.set(code.load(place, dtype, TARGET.lanes(dtype)))
+    return totals
+
+
 def copy_routine(dtype: str) -> Code:
     """copy(target, source, rows, columns) writes whole vectors. It returns 0 only if all the elements are finite."""
     code, (target, source), (rows, columns) = routine("copy", 2, 2)
@@ -53,16 +64,15 @@ def copy_routine(dtype: str) -> Code:
     target = target._replace(across=code.constant(size))
     spoilt = Cell(code, code.constant(0, f"int{8 * size}", lanes))
 
-    def noted(*vectors: V) -> tuple[V, ...]:
+    def checked(vectors: list[V]) -> list[V]:
         total: V = sum(vectors[1:], vectors[0])
-        spoilt.set(spoilt.get() | (total - total).view(spoilt.model.dtype))
+        spoilt.set(spoilt.get() | (total - total).view(spoilt.model.dtype))  # x - x is 0 only if x is finite.
         return vectors
 
     def move(i: V, j: V, count: int, mask: V = None) -> None:
         start = source.at(i, 0).address + j * size
-        for k, vector in enumerate(
-            noted(*(code.load(start + k * lanes * size, dtype, lanes, mask) for k in range(count)))
-        ):
+        vectors = checked([code.load(start + k * lanes * size, dtype, lanes, mask) for k in range(count)])
+        for k, vector in enumerate(vectors):
             code.store(target.at(i, j + k * lanes).address, vector)
 
     with code.when(source.across == size), code.loop(0, rows) as i:
@@ -77,11 +87,10 @@ def copy_routine(dtype: str) -> Code:
         starts = [source.at(0, code.minimum(j + k, columns - 1)).address for k in range(lanes)]
 
         def turn_square(i: V, mask: V) -> None:
-            square = _transpose([*noted(*(code.load(start + i * size, dtype, lanes, mask) for start in starts))])
+            square = _transpose(checked([code.load(start + i * size, dtype, lanes, mask) for start in starts]))
             for k in reversed(range(lanes)):  # Rows that do not exist go to the last one, before it does.
-                code.store(
-                    target.at(i + (k if mask is None else code.minimum(mask.count - 1, k)), j).address, square[k]
-                )
+                row = i + (k if mask is None else code.minimum(mask.count - 1, k))
+                code.store(target.at(row, j).address, square[k])
 
         with code.loop(0, rows & -lanes, lanes) as i:
             turn_square(i, None)
@@ -89,7 +98,7 @@ def copy_routine(dtype: str) -> Code:
             turn_square(rows & -lanes, code.first_lanes(rows & (lanes - 1), lanes))
     scattered = (source.across != size) & (source.down != size)
     with code.when(scattered), code.loop(0, rows) as i, code.loop(0, columns) as j:
-        code.store(target.at(i, j).address, *noted(code.load(source.at(i, j).address, dtype)))
+        code.store(target.at(i, j).address, *checked([code.load(source.at(i, j).address, dtype)]))
     code.status.set((spoilt.get() != 0).any().cast("int64"))
     return code
 

@@ -44,9 +44,8 @@ def mrg_uniform(dtype: str, scale: float, m1: int, m2: int) -> str:
         with code.loop(piece.start, whole, lanes) as stream:
             advance(source, first, stream, None, None)
         with code.loop(whole, code.minimum(whole + lanes, stop), lanes) as stream:
-            advance(
-                source, first, stream, code.first_lanes(stop - stream, lanes), code.first_lanes(drawn - stream, lanes)
-            )
+            present, drawing = (code.first_lanes(end - stream, lanes) for end in (stop, drawn))
+            advance(source, first, stream, present, drawing)
         with code.when((whole + lanes < stop) & (new.cast("int64") != old.cast("int64"))), code.loop(0, 6) as row:
             place = (row * streams + whole + lanes) * 4
             code.call("memcpy", [new + place, old + place, (stop - whole - lanes) * 4], "pointer")

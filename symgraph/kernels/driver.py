@@ -20,7 +20,7 @@ ARITHMETIC: dict[int, Callable[..., V]] = {
     p.MAX: lambda x, y: select(x > y, x, y),
     p.LESS: lambda x, y: (x < y).cast("int64"),
     p.EQUAL: lambda x, y: (x == y).cast("int64"),
-    p.WRAP: lambda x, bits: x << 64 - bits >> 64 - bits,
+    p.WRAP: lambda x, bits: (x << (64 - bits)) >> (64 - bits),
     p.COUNT: lambda x, y: select(x.cast("float64") * y.cast("float64") < 2.0**62, x * y, 1 << 62),
 }
 
@@ -72,7 +72,7 @@ class _Writer:
             # The aligned word around a narrow integer is on the same page as it is.
             address = r[b] + c
             word = Words(address & -8)[0] >> 8 * (address & 7)
-            r[a] = word & (2 << 8 * d - 1) - 1
+            r[a] = word & ((2 << (8 * d - 1)) - 1)
         elif opcode == p.RESERVE:
             with code.when(r[b] > r[c + 1]):
                 self._leave(d, self.at.get() - p.ROW)

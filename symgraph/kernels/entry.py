@@ -61,7 +61,7 @@ class _Writer:
     def __init__(self) -> None:
         self.code = Code(parameters=("int64",) * 4)
         self.plan = self.fields(self.code.parameters[0], Plan)
-        self.stack: V = Value(self.code, "%stack", "pointer")
+        self.stack: V = Value(self.code, "%stack", "pointer")  # A call's arguments, or an exception that is put aside.
         self.code.entry.append("%stack = alloca [3 x i64]")
 
     def word(self, address: V, dtype: str = "int64") -> V:
@@ -100,6 +100,7 @@ class _Writer:
             self.release(reference)
 
     def or_else(self, reference: V, function: V, *arguments: V) -> V:
+        """If there is no `reference`, forget why and call `function` for one."""
         found = Cell(self.code, reference)
         with self.code.when(reference == 0):
             self.code.call("PyErr_Clear", [], None)
@@ -145,10 +146,9 @@ class _Writer:
         array, rank = Cell(code, code.constant(0)), self.api("PyLong_AsSsize_t", parameter.rank)
         with code.when((kind == self.plan.ndarray) & (rank >= 0)):
             same_rank = self.word(argument + p.ARRAY_RANK, "int32").cast("int64") == rank
-            found, wanted = (
-                self.word(d + p.DTYPE_WORD) for d in (self.word(argument + p.ARRAY_DTYPE), parameter.dtype)
-            )
-            with code.when(same_rank & (found == wanted)):
+            dtype = self.word(argument + p.ARRAY_DTYPE)
+            same_dtype = self.word(dtype + p.DTYPE_WORD) == self.word(parameter.dtype + p.DTYPE_WORD)
+            with code.when(same_rank & same_dtype):
                 array.set(self.api("Py_NewRef", argument))
         with code.when(array.get() == 0), self.each(parameter.numbers) as (_, number), code.when(kind == number):
             array.set(self.call(self.plan.array, argument, parameter.dtype))

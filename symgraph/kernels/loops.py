@@ -235,12 +235,13 @@ class _Writer:
             down(at, lanes, code.first_lanes(stop - at, lanes))
 
     def _rows(self, rows: list[list[V]], wide: int) -> None:
+        """Go along the rows with these indices side by side, `wide` lanes at a time while that many are left."""
         code, lanes, along_row = self.code, self.loop.lanes, self._reductions(-1)
         _, start, stop = self.pieces[-1]
         totals, whole = [self._totals(along_row, lanes) for _ in rows], start + ((stop - start) & -wide)
 
-        def each_row(totals: list[dict[int, Cell]]) -> Iterator[dict[int, Cell]]:
-            for indices, own in zip(rows, totals):
+        def each_row(of_rows: list[dict[int, Cell]]) -> Iterator[dict[int, Cell]]:
+            for indices, own in zip(rows, of_rows):
                 self._locate_rows(indices)
                 yield own
 

@@ -12,7 +12,7 @@ from .blocks import TURNED_AT, Matrix, block_at, choose, copy_routine, routine
 from .emitter import Cell, Code, V, itemsize, module
 
 STRIDED, FINITE_PANELS, PANELS = range(3)  # How the right factor is stored.
-WORTH_SAMPLING = 50_000
+WORTH_SAMPLING = 50_000  # The least cost for which zeros are looked for.
 WAYS = tiles, narrow, sparse
 
 
@@ -41,7 +41,8 @@ def _cheapest(code: Code, dtype: str, given: Operands, inner: V, turning: V, sto
             for cell, value in ((least, cost), (best, WAYS.index(way)), (best_turn, turn)):
                 cell.set(value)
 
-    with code.loop(0, choose(inner > 1, choose(stored == STRIDED, code.constant(2), 1), 0)) as turn:
+    orientations = choose(stored == STRIDED, code.constant(2), 1)  # Panels cannot be turned.
+    with code.loop(0, choose(inner > 1, orientations, 0)) as turn:
         _, a, b, _, rows, columns = given.turned_if(turn != 0)
         with code.when((a.across == itemsize(dtype)) & (columns <= narrow.MAX_COLUMNS) & (stored == STRIDED)):
             offer(narrow, turn != 0, narrow.cost(dtype, rows, columns, inner))

@@ -30,7 +30,7 @@ def _tile(dtype: str, width: int) -> Code:
     with code.loop(0, depth & -lanes, lanes) as k:
         step(k, None)
     with code.when((depth & -lanes) < depth):
-        step(depth & -lanes, code.first_lanes(depth & lanes - 1, lanes))
+        step(depth & -lanes, code.first_lanes(depth & (lanes - 1), lanes))
     places = [c.at(i, j).address for i, j in itertools.product(numbers, range(width))]
     before = [code.select(adding != 0, code.load(place, dtype), 0) for place in places]
     for place, start, total in zip(places, before, totals):
@@ -43,7 +43,7 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     code, (c, a, b, _), (rows, columns, inner, adding, _, scratch) = routine("narrow", 4, 6)
     tiles, deepest = [_tile(dtype, width) for width in range(1, VECTORS + 1)], SLAB_BYTES // itemsize(dtype)
     slabs, groups = (inner + deepest - 1) // deepest, (columns + VECTORS - 1) // VECTORS
-    slab, aligning = (inner + slabs - 1) // slabs + 15 & -16, columns >= WORTH_ALIGNING
+    slab, aligning = ((inner + slabs - 1) // slabs + 15) & -16, columns >= WORTH_ALIGNING
     packed, strip = (block_at(scratch.cast("pointer") + place, slab, dtype) for place in (PACKED_AT, PANEL_AT))
     with code.loop(0, inner, slab) as k:
         depth = code.minimum(inner - k, slab)
@@ -67,4 +67,4 @@ def cost(dtype: str, rows: V, columns: V, inner: V) -> V:
     """Multiplying, which is slower if loads straddle cache lines; packing b; and folding each element's lanes."""
     percent = choose(columns >= WORTH_ALIGNING, rows.like(104), 125)
     vectors = columns * inner // TARGET.lanes(dtype)
-    return vectors * ((rows + ROWS - 1 & -ROWS) * 8 * percent // 100 + 30) + rows * columns * 80
+    return vectors * (((rows + ROWS - 1) & -ROWS) * 8 * percent // 100 + 30) + rows * columns * 80

@@ -14,6 +14,8 @@ MAX_STEP = 8  # The longest window and stride that are unrolled along one axis.
 MAX_UNROLLED = 27  # The most places in a window that are unrolled.
 PREFETCH_BYTES = 2048  # How far ahead lines are fetched: the processor's own prefetching falls behind.
 
+Steps = tuple[tuple[int, int], ...]  # A window and a stride for each axis.
+
 
 class Pool(NamedTuple):
     """Arguments: (planes, pieces, granule); the unpooled and the pooled array; for "sum_at_max", those that are
@@ -24,9 +26,7 @@ class Pool(NamedTuple):
     transposed: bool
     dtype: str
     rank: int
-    unrolled: tuple[
-        tuple[int, int], ...
-    ]  # The window and stride of the last axes: only the very last, unless `inside`.
+    unrolled: Steps  # Of the last axes: only the very last, unless `inside`.
     inside: bool  # No window crosses an edge.
     disjoint: bool  # No two windows overlap.
 
@@ -72,7 +72,7 @@ class _Writer:
         with self.code.when(needed):
             self.code.call("memset", [self.whole + plane * size, self.code.constant(0, "int32"), size], "pointer")
 
-    def _along(self, line: _Axis) -> Iterator[tuple[V, int, tuple[tuple[int, int], ...]]]:
+    def _along(self, line: _Axis) -> Iterator[tuple[V, int, Steps]]:
         """From inside each loop over a line: the first window, how many there are, and the axes to unroll."""
         code, pool, done, stop = self.code, self.pool, self.code.constant(0), line.windows
         if pool.unrolled:
@@ -96,7 +96,7 @@ class _Writer:
             with code.loop(done, line.windows) as index:
                 yield index, 1, ()
 
-    def _places(self, plane: V, starts: list[V], unrolled: tuple[tuple[int, int], ...]) -> Iterator[V]:
+    def _places(self, plane: V, starts: list[V], unrolled: Steps) -> Iterator[V]:
         """Where a window's rows start or, if nothing is unrolled, its elements. Loops cut it to the plane's bounds."""
         code, looped = self.code, len(starts) - len(unrolled)
         with contextlib.ExitStack() as nest:

@@ -22,6 +22,7 @@ def gather(size: int) -> str:
     length, adjacent = width * size, (offsets == 0) | (width == 1)
 
     def is_outside(row: Cell) -> V:
+        """Unsigned, so a negative row is too."""
         outside = row.get().view("uint64") >= rows.view("uint64")
         return code.call("llvm.expect.i1", [outside, code.constant(False, "bool")], "bool")
 

@@ -1,10 +1,11 @@
 """Products whose left factor has many zeros: images, rectified or dropped-out units, samples, the gradient of a pool.
 
-Each row of a slab gets a mask of its other elements, and a tile of one row follows the mask's bits. The sums are those
+Each row of a slab gets a mask of its nonzeros, and a tile of one row follows the mask's bits. The sums are those
 of the dense tile, in the same order. Zeros are not skipped where they would meet an infinity or a NaN.
 """
 
-from .blocks import MASKS_AT, PACKED_AT, PANEL_AT, PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
+from . import blocks
+from .blocks import PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
 from .emitter import Cell, Code, V, itemsize
 from .target import TARGET
 
@@ -20,10 +21,7 @@ def _tile(dtype: str, panels: int) -> Code:
         # Vectors of the last panel that lie outside c borrow the place of the last one inside.
         numbers = [j if j <= count - VECTORS else code.minimum(vectors - 1, j) for j in range(count)]
         places = [c.at(i, 0).address + j * width for j in numbers]
-        totals = [Cell(code, code.constant(0, dtype, lanes)) for _ in places]
-        with code.when(adding != 0):
-            for place, total in zip(places, totals):
-                total.set(code.load(place, dtype, lanes))
+        totals = blocks.starting_totals(code, dtype, places, adding)
         with code.when(soon.down != 0):
             for offset in range(0, count * width, 64):
                 code.prefetch(soon.at(i, 0).address + offset)
@@ -31,12 +29,12 @@ def _tile(dtype: str, panels: int) -> Code:
         with code.repeat(lambda: unvisited.get() != 0):
             mask = unvisited.get()
             k = code.call("llvm.cttz.i64", [mask, code.constant(True, "bool")])
-            unvisited.set(mask & mask - 1)
+            unvisited.set(mask & (mask - 1))
             left = code.load(a.at(i, 0).address + k * itemsize(dtype), dtype).splat(lanes)
             for j, total in enumerate(totals):
                 place = b.at(k, j // VECTORS * VECTORS * lanes).address + j % VECTORS * width
                 total.set(left.intrinsic("fmuladd", code.load(place, dtype, lanes), total.get()))
-        for place, total in reversed([*zip(places, totals)]):
+        for place, total in reversed([*zip(places, totals)]):  # So that the owner of a place writes last.
             code.store(place, total.get())
     return code
 
@@ -46,14 +44,14 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     code, (c, a, b, soon), (rows, columns, inner, adding, in_panels, scratch) = routine("sparse", 4, 6)
     lanes, in_panels, scratch = TARGET.lanes(dtype), in_panels != 0, scratch.cast("pointer")
     tiles, width = [_tile(dtype, panels) for panels in range(1, PANELS + 1)], VECTORS * lanes
-    packed = block_at(scratch + PACKED_AT, code.constant(SLAB), dtype)
-    own_panels = packed._replace(address=scratch + PANEL_AT, down=code.constant(PANELS * PANEL_BYTES))
-    masks = Matrix(scratch + MASKS_AT, code.constant(8), code.constant(8))
+    packed = block_at(scratch + blocks.PACKED_AT, code.constant(SLAB), dtype)
+    own_panels = packed._replace(address=scratch + blocks.PANEL_AT, down=code.constant(PANELS * PANEL_BYTES))
+    masks = Matrix(scratch + blocks.MASKS_AT, code.constant(8), code.constant(8))
     panels = (columns + width - 1) // width
     groups = (panels + PANELS - 1) // PANELS
     with code.loop(0, inner, SLAB) as k:
         depth = code.minimum(inner - k, SLAB)
-        every_bit = (2 << depth - 1) - 1
+        every_bit = (2 << (depth - 1)) - 1  # A shift by 64 would be undefined.
         code.call(copy, [packed, a.at(0, k), rows, depth])
         with code.loop(0, rows) as i:
             mask = Cell(code, code.constant(0))
@@ -64,7 +62,7 @@ def routines(dtype: str, copy: Code) -> list[Code]:
             first, stop = group * panels // groups, (group + 1) * panels // groups
             j, forced = first * width, Cell(code, code.constant(0))
             extent = code.minimum(columns, stop * width) - j
-            with code.when(~in_panels):
+            with code.when(~in_panels):  # If the copy finds an element that is not finite, nothing is skipped.
                 forced.set(every_bit * code.call(copy, [own_panels, b.at(k, j), depth, extent]))
             fetched = soon.at(0, j)._replace(down=code.select(k + SLAB >= inner, soon.down, 0))
             operands = [c.at(0, j), packed, choose(in_panels, b.at(k, j), own_panels), fetched, masks, rows]

@@ -2,8 +2,9 @@
 
 import itertools
 
-from .blocks import LARGER_THAN_CACHES, PACKED_AT, PANEL_AT, PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
-from .emitter import Cell, Code, V, itemsize
+from . import blocks
+from .blocks import PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
+from .emitter import Code, V, itemsize
 from .target import TARGET
 
 # The register tile: ROWS x VECTORS accumulators, VECTORS registers for B, and one for an element of A.
@@ -25,10 +26,7 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
     def tile(height: int, row: V) -> None:
         numbers = [code.minimum(row + i, rows - 1) for i in range(height)]  # Missing rows repeat the last one.
         places = [c.at(i, 0).address + j * width for i in numbers for j in range(vectors)]
-        totals = [Cell(code, code.constant(0, dtype, lanes)) for _ in places]
-        with code.when(adding != 0):
-            for place, total in zip(places, totals):
-                total.set(code.load(place, dtype, lanes))
+        totals = blocks.starting_totals(code, dtype, places, adding)
         with code.when(soon.down != 0):
             for i, offset in itertools.product(range(height), range(0, vectors * width, 64)):
                 code.prefetch(soon.at(row + i, 0).address + offset)
@@ -46,7 +44,7 @@ def _panel_product(dtype: str, vectors: int, packing: bool) -> Code:
         for place, total in zip(places, totals):
             code.store(place, total.get())
 
-    tall = rows + ROWS // 2 - 1 & -ROWS
+    tall = (rows + ROWS // 2 - 1) & -ROWS  # The rows that tiles of full height cover.
     with code.loop(0, tall, ROWS) as row:
         tile(ROWS, row)
     with code.when(tall < rows):
@@ -60,12 +58,13 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     packer = _panel_product(dtype, VECTORS, True)
     panels = [_panel_product(dtype, vectors, False) for vectors in range(1, VECTORS + 1)]
     size, lanes, in_panels, scratch = itemsize(dtype), TARGET.lanes(dtype), in_panels != 0, scratch.cast("pointer")
-    own_panel, width = Matrix(scratch + PANEL_AT, code.constant(PANEL_BYTES), code.constant(size)), VECTORS * lanes
+    own_panel = Matrix(scratch + blocks.PANEL_AT, code.constant(PANEL_BYTES), code.constant(size))
+    width = VECTORS * lanes
     # A large factor that is used only a few times is best read in the order that it is stored in. That takes long
     # slabs of the inner axis if it is the left one, and short slabs if it is the right one.
-    narrow, thin = (columns <= width) & (a.across == size), (rows <= 32) & (b.across == size) & ~in_panels
-    shallow = code.select(inner * b.down > LARGER_THAN_CACHES, 16, code.select(rows > 12, 128, 64))
-    deepest = code.select(narrow, 1024, code.select(thin, shallow, code.select(in_panels, DEPTH // 2, DEPTH)))
+    one_panel, few_rows = (columns <= width) & (a.across == size), (rows <= 32) & (b.across == size) & ~in_panels
+    shallow = code.select(inner * b.down > blocks.LARGER_THAN_CACHES, 16, code.select(rows > 12, 128, 64))
+    deepest = code.select(one_panel, 1024, code.select(few_rows, shallow, code.select(in_panels, DEPTH // 2, DEPTH)))
     slabs = code.maximum((inner + deepest - 1) / deepest, 1)  # One even if the axis is empty, to write the zeros.
     slab = code.maximum(((inner + slabs - 1) / slabs + 7) & -8, 1)
     next_tiles = c.at(0, width)._replace(down=code.select(rows > 32, c.down, 0))
@@ -73,31 +72,27 @@ def routines(dtype: str, copy: Code) -> list[Code]:
         depth, adding_now, left = code.minimum(inner - k, slab), adding | k, a.at(0, k)
         # Packing A pays if it is read often, and its own layout is unkind to the caches.
         pack = (columns > 3 * width) & (rows > 32) & (depth > 64) & ((a.across != size) | ((a.down & 511) == 0))
-        packed = block_at(scratch + PACKED_AT, depth, dtype)
+        packed = block_at(scratch + blocks.PACKED_AT, depth, dtype)
         with code.when(pack):
             code.call(copy, [packed, left, rows, depth])
         left, fetched = choose(pack, packed, left), choose(k + slab >= inner, soon, next_tiles)
         with code.loop(0, columns, width) as j:
             right, remaining = b.at(k, j), columns - j
-            as_is = (b.across == size) & (remaining >= width) & ~in_panels
-            done = code.select(as_is, code.minimum(rows, ROWS), 0)
-            with code.when(as_is):
+            # A whole panel with adjacent elements is packed by the first tile. Any other is copied beforehand.
+            on_the_way = (b.across == size) & (remaining >= width) & ~in_panels
+            done = code.select(on_the_way, code.minimum(rows, ROWS), 0)
+            with code.when(on_the_way):
                 code.call(packer, [c.at(0, j), left, own_panel, right, fetched.at(0, j), done, depth, adding_now])
-            with code.when(~as_is & ~in_panels):
+            with code.when(~on_the_way & ~in_panels):
                 code.call(copy, [own_panel, right, depth, code.minimum(remaining, width)])
             # The tiles take turns at fetching the lines of the next panel, or each fetches the next one's rows of A.
             last = remaining <= width
             upcoming = b.at(code.select(last, k + slab, k), code.select(last, 0, j + width))
             # A line that two panels share is there already.
             upcoming = Matrix(upcoming.address + (PANEL_BYTES - 1) % 64, b.down, code.select(rows <= 32, 64 // ROWS, 1))
-            upcoming = choose(narrow, Matrix(left.at(done + ROWS, 0).address, ROWS * size, left.down), upcoming)
-            operands = [
-                c.at(done, j),
-                left.at(done, 0),
-                choose(in_panels, right, own_panel),
-                upcoming,
-                fetched.at(done, j),
-            ]
+            upcoming = choose(one_panel, Matrix(left.at(done + ROWS, 0).address, ROWS * size, left.down), upcoming)
+            operands = [c.at(done, j), left.at(done, 0), choose(in_panels, right, own_panel)]
+            operands += [upcoming, fetched.at(done, j)]
             for vectors, product in enumerate(panels, 1):
                 with code.when((code.minimum(remaining, width) + (lanes - 1)) / lanes == vectors):
                     code.call(product, [*operands, rows - done, depth, adding_now])
