@@ -10,6 +10,7 @@ from ..kernels import loops
 from ..kernels.emitter import itemsize
 from ..kernels.loader import kernel
 from ..kernels.loops import Accumulate, Compute, FusedLoop, Literal, Load, Store
+from ..kernels.reductions import finish_reduction
 from ..ops.elementwise import Elemwise
 from ..ops.reductions import Reduce
 from .products import Product
@@ -99,7 +100,7 @@ class Fused:
                 strides[axis], rows = rows * columns * itemsize(op.accumulator), rows * cut.pieces
         direct = equal(rows, 1) if op.accumulator == op.dtype else 0
         partials = self.table.allocate((select(direct, 0, rows), *result.shape), op.accumulator)
-        finish = kernel(loops.finish_reduction, op.kind, op.accumulator, op.dtype)
+        finish = kernel(finish_reduction, op.kind, op.accumulator, op.dtype)
         target = layout._replace(address=select(direct, result.address, partials.address), strides=tuple(strides))
         return target, (finish, 1 - direct, [result.address, partials.address, rows, columns])
 

@@ -6,9 +6,9 @@ the outputs, and where each tap (a channel and a place in the window) and each f
 
 from .blocks import FREE_AT, MAX_ROWS, VECTORS, Matrix, padded_row
 from .emitter import Code, V, itemsize, module
-from .loops import pieces_of_task
 from .multiply import STRIDED
 from .target import TARGET
+from .tasks import pieces_of_task
 
 SLAB = 192  # Taps in a block.
 PATCHES_AT, OUTPUTS_AT = FREE_AT, FREE_AT + (1 << 20)

@@ -1,8 +1,8 @@
 """The kernel of `Draw`: each lane advances one stream of MRG31k3p, in 32-bit arithmetic."""
 
 from .emitter import Code, V, itemsize, module
-from .loops import pieces_of_task
 from .target import TARGET
+from .tasks import pieces_of_task
 
 
 def mrg_uniform(dtype: str, scale: float, m1: int, m2: int) -> str:

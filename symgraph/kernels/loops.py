@@ -1,19 +1,15 @@
-"""The fused loop: any chain of scalar functions over arrays of one shape, with its results stored or reduced.
-
-Each axis is cut into pieces, and a task is one piece of each. How it is cut never depends on the number of threads.
-"""
+"""The fused loop: any chain of scalar functions over arrays of one shape, with its results stored or reduced."""
 
 import contextlib
-import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from . import vector_math
 from .emitter import Cell, Code, Strided, V, itemsize, module
+from .reductions import COMBINE, fold, identity
 from .target import TARGET
+from .tasks import Piece, pieces_of_task
 
 CHEAP = 8  # A loop that costs less waits for memory, or for its accumulators.
 
@@ -105,49 +101,10 @@ class FusedLoop(NamedTuple):
         )
 
 
-COMBINE: dict[str, Callable[[V, V], V]] = {
-    "sum": lambda a, b: a + b,
-    "prod": lambda a, b: a * b,
-    "max": vector_math.maximum,
-    "min": vector_math.minimum,
-}
-
-
-def identity(kind: str, dtype: str) -> float:
-    if kind in ("sum", "prod") or dtype == "bool":
-        return int(kind in ("prod", "min"))
-    low, high = (-math.inf, math.inf) if dtype.startswith("float") else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return low if kind == "max" else high
-
-
-class Piece(NamedTuple):
-    number: V
-    start: V
-    stop: V
-
-
-def pieces_of_task(code: Code, axes: Sequence[Sequence[V]]) -> list[Piece]:
-    """The task's piece of each (length, pieces, granule). Pieces differ in length by one granule at most."""
-    found, task = [], code.parameters[1].view("uint64")
-    for axis in reversed(axes):
-        length, pieces, granule = (v.view("uint64") for v in axis)
-        number, task, granules = task % pieces, task / pieces, (length + granule - 1) / granule
-        start, stop = (code.minimum(n * granules / pieces * granule, length) for n in (number, number + 1))
-        found.append(Piece(*(v.view("int64") for v in (number, start, stop))))
-    return found[::-1]
-
-
 @contextlib.contextmanager
 def _nest(code: Code, pieces: Sequence[Piece]) -> Iterator[list[V]]:
     with contextlib.ExitStack() as loops:
         yield [loops.enter_context(code.loop(piece.start, piece.stop)) for piece in pieces]
-
-
-def fold(vector: V, kind: str, lanes: int = 1) -> V:
-    while vector.lanes > lanes:
-        half = vector.lanes // 2
-        vector = COMBINE[kind](vector.shuffle(range(half)), vector.shuffle(range(half, 2 * half)))
-    return vector
 
 
 class _Writer:
@@ -301,23 +258,3 @@ class _Writer:
 
 def fused_loop(loop: FusedLoop) -> str:
     return _Writer(loop).write()
-
-
-def finish_reduction(kind: str, accumulator: str, dtype: str) -> str:
-    """Combine the rows of a matrix of partial results, in order. Arguments: result, partials, rows, columns."""
-    code, lanes = Code(), TARGET.lanes("float32")
-    result, partials, (rows, columns) = code.argument("pointer"), code.argument("pointer"), code.arguments(2)
-
-    def combine(column: V, mask: V) -> None:
-        total = Cell(code, code.constant(identity(kind, accumulator), accumulator, lanes))
-        with code.loop(0, rows) as row:
-            address = partials + (row * columns + column) * itemsize(accumulator)
-            total.set(COMBINE[kind](total.get(), code.load(address, accumulator, lanes, mask)))
-        code.store(result + column * itemsize(dtype), total.get().cast(dtype), mask)
-
-    whole = columns & -lanes
-    with code.loop(0, whole, lanes) as column:
-        combine(column, None)
-    with code.when(whole < columns):
-        combine(whole, code.first_lanes(columns - whole, lanes))
-    return module(code)

@@ -2,9 +2,9 @@
 
 from .blocks import FREE_AT, PANEL_BYTES, Matrix, choose, copy_routine
 from .emitter import Code, V, itemsize, module
-from .loops import pieces_of_task
 from .multiply import PANELS
 from .target import TARGET
+from .tasks import pieces_of_task
 
 TERM_WORDS = 10
 WHOLE, HALVES, SUM, DIRECT = range(4)

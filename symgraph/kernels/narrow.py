@@ -4,7 +4,7 @@ import itertools
 
 from .blocks import PACKED_AT, PANEL_AT, VECTORS, block_at, choose, routine
 from .emitter import Cell, Code, V, itemsize
-from .loops import fold
+from .reductions import fold
 from .target import TARGET
 
 ROWS, MAX_COLUMNS = 4, 64

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .emitter import Cell, Code, V, itemsize, module
-from .loops import COMBINE, identity, pieces_of_task
+from .reductions import COMBINE, identity
 from .target import TARGET
+from .tasks import pieces_of_task
 
 MAX_STEP = 8  # The longest window and stride that are unrolled along one axis.
 MAX_UNROLLED = 27  # The most places in a window that are unrolled.

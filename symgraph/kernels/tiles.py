@@ -64,7 +64,9 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     # slabs of the inner axis if it is the left one, and short slabs if it is the right one.
     one_panel, few_rows = (columns <= width) & (a.across == size), (rows <= 32) & (b.across == size) & ~in_panels
     shallow = code.select(inner * b.down > blocks.LARGER_THAN_CACHES, 16, code.select(rows > 12, 128, 64))
-    deepest = code.select(one_panel, 1024, code.select(few_rows, shallow, code.select(in_panels, DEPTH // 2, DEPTH)))
+    # Rows that are a large power of two apart share few sets of the caches, which cannot hold a whole panel of them.
+    usual = code.select(in_panels | (b.down % (32 << 10) == 0), DEPTH // 2, DEPTH)
+    deepest = code.select(one_panel, 1024, code.select(few_rows, shallow, usual))
     slabs = code.maximum((inner + deepest - 1) / deepest, 1)  # One even if the axis is empty, to write the zeros.
     slab = code.maximum(((inner + slabs - 1) / slabs + 7) & -8, 1)
     next_tiles = c.at(0, width)._replace(down=code.select(rows > 32, c.down, 0))
