@@ -67,12 +67,12 @@ def epoch_times(job: Callable[[], Any], clock: Clock, with_bare: bool = True) ->
         stages.append(times)
         began = clock()
         for epoch in training.train(step, params, order, schedule, **options):
-            yield epoch
             ended = clock()
             for batch in batches if with_bare else ():
                 step(batch, rate)
             times.append((ended - began, clock() - ended))
             began = clock()
+            yield epoch  # Saving it counts towards the next epoch, which the writing overlaps.
 
     with mock.patch.object(fitting, "train", timed), mock.patch.object(nn, "train", timed):
         job()

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -19,6 +20,29 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_behind() -> Iterator[Callable[[Mapping[Path, bytes]], None]]:
+    """A function that replaces files while its caller goes on. A failure is raised by the next call, or at the end."""
+
+    def write(contents: Mapping[Path, bytes]) -> None:
+        for path, content in contents.items():
+            with replacing(path) as file:
+                file.write(content)
+
+    with ThreadPoolExecutor(1) as thread:
+        latest = thread.submit(write, {})
+
+        def start(contents: Mapping[Path, bytes]) -> None:
+            nonlocal latest
+            latest.result()
+            latest = thread.submit(write, contents)
+
+        try:
+            yield start
+        finally:
+            latest.result()
 
 
 def remove_leftovers(path: Path) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from . import pictures, storage
 from .datasets import Dataset
 from .errors import InputError
-from .files import remove_leftovers, replacing
+from .files import remove_leftovers, writing_behind
 from .fitting import Fit, Stage
 from .network import Description, Network
 from .rows import Rows, summary
@@ -80,7 +80,7 @@ def _resumed(folder: Path, settings: Settings, description: Description) -> Fit:
     return fit
 
 
-def _write_metrics(folder: Path, fit: Fit, results: dict[str, Record]) -> None:
+def _metrics(fit: Fit, results: dict[str, Record]) -> bytes:
     metrics = {
         "version": 1,
         "settings": fit.network.settings.values(),
@@ -88,8 +88,7 @@ def _write_metrics(folder: Path, fit: Fit, results: dict[str, Record]) -> None:
         "best_epoch": best_epoch(fit.stages[-1].history),
         "results": results,
     }
-    with replacing(folder / "metrics.json") as file:
-        file.write(json.dumps(metrics, indent=1).encode())
+    return json.dumps(metrics, indent=1).encode()
 
 
 def _draw_reconstructions(folder: Path, network: Network, rows: Rows) -> None:
@@ -143,19 +142,20 @@ def run(settings: Settings, dataset: Dataset, description: Description, folder: 
         remove_leftovers(folder / name)
 
     network = fit.network
-    for stage, epoch in fit.epochs(rows, valid, bar=True):
-        while stale:  # An overwritten run is kept until its successor has an epoch to show.
-            stale.pop().unlink(missing_ok=True)
-        # Fine-tuning leaves the decoders behind, so a stack's reconstructions are drawn before it.
-        if stage.layer == len(settings.hidden) - 1 and stage.finished:
-            _draw_reconstructions(folder, network, valid or rows)
-        storage.save(fit, folder / storage.FILE_NAME)
-        _write_metrics(folder, fit, {})
-        _report(stage, epoch)
+    with writing_behind() as write:  # Waiting for the disk would be much of a small model's epoch.
+        for stage, epoch in fit.epochs(rows, valid, bar=True):
+            while stale:  # An overwritten run is kept until its successor has an epoch to show.
+                stale.pop().unlink(missing_ok=True)
+            # Fine-tuning leaves the decoders behind, so a stack's reconstructions are drawn before it.
+            if stage.layer == len(settings.hidden) - 1 and stage.finished:
+                _draw_reconstructions(folder, network, valid or rows)
+            write({folder / storage.FILE_NAME: storage.to_bytes(fit), folder / "metrics.json": _metrics(fit, {})})
+            _report(stage, epoch)
 
-    fit.keep_best()
-    results = {split: network.measure(part) for split, part in dataset.items() if split != "train" or len(dataset) == 1}
-    _write_metrics(folder, fit, results)
+        fit.keep_best()
+        measured = [split for split in dataset if split != "train" or len(dataset) == 1]
+        results = {split: network.measure(dataset[split]) for split in measured}
+        write({folder / "metrics.json": _metrics(fit, results)})
     pictures.save_filters(folder / "filters.png", network.parameters["W1"].get_value(), description.row_shape)
     _draw_curves(folder, fit)
     if best := best_epoch(fit.stages[-1].history):

@@ -1,5 +1,6 @@
 """The model file: a versioned .npz of plain arrays and one JSON header. docs/models.md describes it."""
 
+import io
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -79,9 +80,14 @@ def fit_from(arrays: Arrays, **changes: Any) -> Fit:
     return fit
 
 
+def to_bytes(fit: Fit) -> bytes:
+    np.savez(file := io.BytesIO(), **to_arrays(fit))  # type: ignore[arg-type]
+    return file.getvalue()
+
+
 def save(fit: Fit, path: str | Path) -> None:
     with replacing(Path(path)) as file:
-        np.savez(file, **to_arrays(fit))  # type: ignore[arg-type]
+        file.write(to_bytes(fit))
 
 
 def _model_file(path: str | Path) -> Path:

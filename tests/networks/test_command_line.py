@@ -242,3 +242,19 @@ def test_each_command_has_help(capsys, words):
     with pytest.raises(SystemExit, match="0"):
         cli.main([*words.split(), "--help"])
     assert capsys.readouterr().out.startswith(f"usage: python -m models {words}")
+
+
+@pytest.mark.parametrize("epochs", [2, 5])
+def test_a_full_disk_stops_the_run_and_keeps_the_last_model(epochs, monkeypatch, capsys, no_curves):
+    room = [None] * 2  # For the first epoch's model and metrics.
+
+    def fsync(_):
+        if not room:
+            raise OSError("No space left on device")
+        room.pop()
+
+    monkeypatch.setattr("os.fsync", fsync)
+    assert cli.main(f"train logistic --data blobs.npz --out run --epochs {epochs}".split()) == 1
+    assert "No space left" in capsys.readouterr().err
+    assert sorted(path.name for path in Path("run").iterdir()) == ["metrics.json", storage.FILE_NAME]
+    assert len(storage.load_fit("run").stages[0].history) == 1
