@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from .training import Epoch, Record, best_epoch
 
 RUN_FILES = (storage.FILE_NAME, "metrics.json", "filters.png", "reconstructions.png", "learning_curves.png")
 RECONSTRUCTIONS_SHOWN = 40
+METRICS_SECONDS = 1  # Between rewrites. The file grows with every epoch, and the model holds the history too.
 STALLED = 0.9  # The share of the first batch's cost that a classifier should end below.
 
 
@@ -141,7 +143,7 @@ def run(settings: Settings, dataset: Dataset, description: Description, folder: 
     for name in RUN_FILES:
         remove_leftovers(folder / name)
 
-    network = fit.network
+    network, metrics_due = fit.network, time.monotonic()
     with writing_behind() as write:  # Waiting for the disk would be much of a small model's epoch.
         for stage, epoch in fit.epochs(rows, valid, bar=True):
             while stale:  # An overwritten run is kept until its successor has an epoch to show.
@@ -149,7 +151,10 @@ def run(settings: Settings, dataset: Dataset, description: Description, folder: 
             # Fine-tuning leaves the decoders behind, so a stack's reconstructions are drawn before it.
             if stage.layer == len(settings.hidden) - 1 and stage.finished:
                 _draw_reconstructions(folder, network, valid or rows)
-            write({folder / storage.FILE_NAME: storage.to_bytes(fit), folder / "metrics.json": _metrics(fit, {})})
+            contents = {folder / storage.FILE_NAME: storage.to_bytes(fit)}
+            if time.monotonic() >= metrics_due:
+                contents[folder / "metrics.json"], metrics_due = _metrics(fit, {}), time.monotonic() + METRICS_SECONDS
+            write(contents)
             _report(stage, epoch)
 
         fit.keep_best()
