@@ -45,7 +45,7 @@ class Product:
 def in_panels(table: Table, matrix: View) -> tuple[View, Size]:
     """A copy that is laid out as the matmul kernel reads a right factor, and the word that says so to `multiply`."""
     (rows, columns), dtype = matrix.shape, matrix.dtype
-    width, height = blocks.PANEL_BYTES // itemsize(dtype), round_up(rows, 2)
+    width, height = blocks.PANEL_BYTES // itemsize(dtype), round_up(rows, 2)  # So that panels start on cache lines.
     address = table.allocate((round_up(columns, width), height), dtype).address
     packed = View(address, matrix.shape, (blocks.PANEL_BYTES, height * itemsize(dtype)), dtype)
     tasks = minimum(task_count(count([rows, columns, 4]), LOOP_GRAIN, 8), ceil_div(columns, width))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .emitter import Cell, Code, V, itemsize
+from .emitter import Cell, Code, V, ceil_div, itemsize
 from .target import TARGET
 
 VECTORS = 3  # Across a panel, which is a strip of a product's right factor.
@@ -46,6 +46,12 @@ def padded_row(columns: V, dtype: str) -> V:
 
 def block_at(address: V, columns: V, dtype: str) -> Matrix:
     return Matrix(address, padded_row(columns, dtype), address.code.constant(itemsize(dtype)))
+
+
+def even_part(total: V, most: V, multiple: int) -> V:
+    """The length of the fewest equal parts of at most `most`, rounded up to a multiple. It is 1 if there is nothing."""
+    parts = total.code.maximum(ceil_div(total, most), 1)
+    return total.code.maximum(ceil_div(ceil_div(total, parts), multiple) * multiple, 1)
 
 
 def starting_totals(code: Code, dtype: str, places: list[V], adding: V) -> list[Cell]:
@@ -106,14 +112,12 @@ def copy_routine(dtype: str) -> Code:
 def _transpose(vectors: list[V]) -> list[V]:
     """Shuffles are cheapest within 16 bytes. Interleaving transposes squares of that size, which then change places."""
     n, side = len(vectors), 16 // itemsize(vectors[0].dtype)
+    half = side // 2
+    low = [start + k + second for start in range(0, n, side) for k in range(half) for second in (0, n)]
+    high = [lane + half for lane in low]
     for _ in range(side.bit_length() - 1):
-        vectors = [
-            vectors[i - i % side + i % side // 2].shuffle(
-                [k % 2 * n + k - k % side + (k % side + i % 2 * side) // 2 for k in range(n)],
-                vectors[i - i % side + (i % side + side) // 2],
-            )
-            for i in range(n)
-        ]
+        pairs = [(vectors[i], vectors[i + half]) for i in range(n) if i % side < half]
+        vectors = [a.shuffle(picks, b) for a, b in pairs for picks in (low, high)]
     while side < n:
         for i in (i for i in range(n) if not i & side):
             a, b = vectors[i], vectors[i + side]

@@ -4,7 +4,7 @@ A line is a run of outputs along the last axis. Tables of byte offsets say where
 the outputs, and where each tap (a channel and a place in the window) and each filter is, so any rank looks alike.
 """
 
-from .blocks import FREE_AT, MAX_ROWS, VECTORS, Matrix, padded_row
+from .blocks import FREE_AT, MAX_ROWS, VECTORS, Matrix, even_part, padded_row
 from .emitter import Code, V, itemsize, module
 from .multiply import STRIDED
 from .target import TARGET
@@ -120,5 +120,4 @@ def convolution(role: str, dtype: str, adjacent: bool) -> str:
 
 def _even_part(code: Code, total: V, most: int) -> V:
     """The length of about equal parts. If there are several it is a multiple of 16, and so of any vector."""
-    parts = code.maximum((total + (most - 1)) / most, 1)
-    return code.select(parts == 1, code.maximum(total, 1), ((total + parts - 1) / parts + 15) & -16)
+    return code.select(total <= most, code.maximum(total, 1), even_part(total, most, 16))

@@ -162,6 +162,10 @@ for _name in _ARITHMETIC:
 V = Any  # A `Value`, whose operators a type checker cannot see.
 
 
+def ceil_div(a: V, b: V) -> V:
+    return (a + b - 1) // b
+
+
 class Strided(NamedTuple):
     """The addresses of a vector's elements, `step` bytes apart."""
 

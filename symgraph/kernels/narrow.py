@@ -2,8 +2,8 @@
 
 import itertools
 
-from .blocks import PACKED_AT, PANEL_AT, VECTORS, block_at, choose, routine
-from .emitter import Cell, Code, V, itemsize
+from .blocks import PACKED_AT, PANEL_AT, VECTORS, block_at, choose, even_part, routine
+from .emitter import Cell, Code, V, ceil_div, itemsize
 from .reductions import fold
 from .target import TARGET
 
@@ -42,8 +42,7 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     """The first is narrow(c, a, b, soon, rows, columns, inner, adding, unused, scratch). a's rows are contiguous."""
     code, (c, a, b, _), (rows, columns, inner, adding, _, scratch) = routine("narrow", 4, 6)
     tiles, deepest = [_tile(dtype, width) for width in range(1, VECTORS + 1)], SLAB_BYTES // itemsize(dtype)
-    slabs, groups = (inner + deepest - 1) // deepest, (columns + VECTORS - 1) // VECTORS
-    slab, aligning = ((inner + slabs - 1) // slabs + 15) & -16, columns >= WORTH_ALIGNING
+    slab, groups, aligning = even_part(inner, deepest, 16), ceil_div(columns, VECTORS), columns >= WORTH_ALIGNING
     packed, strip = (block_at(scratch.cast("pointer") + place, slab, dtype) for place in (PACKED_AT, PANEL_AT))
     with code.loop(0, inner, slab) as k:
         depth = code.minimum(inner - k, slab)
@@ -54,7 +53,7 @@ def routines(dtype: str, copy: Code) -> list[Code]:
             with code.loop(0, groups) as group:
                 first, stop = group * columns // groups, (group + 1) * columns // groups
                 # The tiles of these rows each fetch their share of all the next ones, at an even pace.
-                pace = (TARGET.vector_bytes + groups - 1) // groups
+                pace = ceil_div(TARGET.vector_bytes, groups)
                 soon = a.at(i + ROWS, k + group * depth // groups)._replace(across=pace)
                 operands = [c.at(i, first), choose(aligning, strip, a.at(i, k)), packed.at(first, 0), soon]
                 for width, tile in enumerate(tiles, 1):

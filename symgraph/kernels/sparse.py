@@ -6,11 +6,11 @@ of the dense tile, in the same order. Zeros are not skipped where they would mee
 
 from . import blocks
 from .blocks import PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
-from .emitter import Cell, Code, V, itemsize
+from .emitter import Cell, Code, V, ceil_div, itemsize
 from .target import TARGET
 
-PANELS = 3  # Side by side in a tile.
-SLAB = min(64, (24 << 10) // (PANELS * PANEL_BYTES) & -8)  # A mask's bits, and what the first-level cache holds.
+ABREAST = 3  # Panels side by side in a tile.
+SLAB = min(64, (24 << 10) // (ABREAST * PANEL_BYTES) & -8)  # A mask's bits, and what the first-level cache holds.
 
 
 def _tile(dtype: str, panels: int) -> Code:
@@ -43,12 +43,12 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     """The first takes the arguments of the dense product. If b is in panels it must be finite."""
     code, (c, a, b, soon), (rows, columns, inner, adding, in_panels, scratch) = routine("sparse", 4, 6)
     lanes, in_panels, scratch = TARGET.lanes(dtype), in_panels != 0, scratch.cast("pointer")
-    tiles, width = [_tile(dtype, panels) for panels in range(1, PANELS + 1)], VECTORS * lanes
+    tiles, width = [_tile(dtype, panels) for panels in range(1, ABREAST + 1)], VECTORS * lanes
     packed = block_at(scratch + blocks.PACKED_AT, code.constant(SLAB), dtype)
-    own_panels = packed._replace(address=scratch + blocks.PANEL_AT, down=code.constant(PANELS * PANEL_BYTES))
+    own_panels = packed._replace(address=scratch + blocks.PANEL_AT, down=code.constant(ABREAST * PANEL_BYTES))
     masks = Matrix(scratch + blocks.MASKS_AT, code.constant(8), code.constant(8))
-    panels = (columns + width - 1) // width
-    groups = (panels + PANELS - 1) // PANELS
+    panels = ceil_div(columns, width)
+    groups = ceil_div(panels, ABREAST)
     with code.loop(0, inner, SLAB) as k:
         depth = code.minimum(inner - k, SLAB)
         every_bit = (2 << (depth - 1)) - 1  # A shift by 64 would be undefined.
@@ -68,14 +68,14 @@ def routines(dtype: str, copy: Code) -> list[Code]:
             operands = [c.at(0, j), packed, choose(in_panels, b.at(k, j), own_panels), fetched, masks, rows]
             for count, tile in enumerate(tiles, 1):
                 with code.when(stop - first == count):
-                    code.call(tile, [*operands, (extent + lanes - 1) // lanes, adding | k, forced.get()])
+                    code.call(tile, [*operands, ceil_div(extent, lanes), adding | k, forced.get()])
     return [code, *tiles]
 
 
 def cost(dtype: str, b_is_adjacent: V, rows: V, columns: V, inner: V) -> tuple[V, V]:
     """If the left factor is all zeros, and for each percent of it that is not."""
     width = VECTORS * TARGET.lanes(dtype)
-    vectors = rows.code.maximum((columns + width - 1) // width * VECTORS, 8)  # Fewer would wait for each other's sums.
+    vectors = rows.code.maximum(ceil_div(columns, width) * VECTORS, 8)  # Fewer would wait for each other's sums.
     packing = vectors * choose(b_is_adjacent, rows.like(20), 50) + 10 * rows
     return inner * (packing + vectors * rows * 5 // 4), inner * vectors * rows // 11
 

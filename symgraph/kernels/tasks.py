@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .emitter import Code, V
+from .emitter import Code, V, ceil_div
 
 
 class Piece(NamedTuple):
@@ -17,7 +17,7 @@ def pieces_of_task(code: Code, axes: Sequence[Sequence[V]]) -> list[Piece]:
     found, task = [], code.parameters[1].view("uint64")
     for axis in reversed(axes):
         length, pieces, granule = (v.view("uint64") for v in axis)
-        number, task, granules = task % pieces, task / pieces, (length + granule - 1) / granule
+        number, task, granules = task % pieces, task / pieces, ceil_div(length, granule)
         start, stop = (code.minimum(n * granules / pieces * granule, length) for n in (number, number + 1))
         found.append(Piece(*(v.view("int64") for v in (number, start, stop))))
     return found[::-1]

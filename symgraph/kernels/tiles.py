@@ -4,7 +4,7 @@ import itertools
 
 from . import blocks
 from .blocks import PANEL_BYTES, VECTORS, Matrix, block_at, choose, routine
-from .emitter import Code, V, itemsize
+from .emitter import Code, V, ceil_div, itemsize
 from .target import TARGET
 
 # The register tile: ROWS x VECTORS accumulators, VECTORS registers for B, and one for an element of A.
@@ -67,10 +67,9 @@ def routines(dtype: str, copy: Code) -> list[Code]:
     # Rows that are a large power of two apart share few sets of the caches, which cannot hold a whole panel of them.
     usual = code.select(in_panels | (b.down % (32 << 10) == 0), DEPTH // 2, DEPTH)
     deepest = code.select(one_panel, 1024, code.select(few_rows, shallow, usual))
-    slabs = code.maximum((inner + deepest - 1) / deepest, 1)  # One even if the axis is empty, to write the zeros.
-    slab = code.maximum(((inner + slabs - 1) / slabs + 7) & -8, 1)
+    slab = blocks.even_part(inner, deepest, 8)
     next_tiles = c.at(0, width)._replace(down=code.select(rows > 32, c.down, 0))
-    with code.loop(0, code.maximum(inner, 1), slab) as k:
+    with code.loop(0, code.maximum(inner, 1), slab) as k:  # Once even if the axis is empty, to write the zeros.
         depth, adding_now, left = code.minimum(inner - k, slab), adding | k, a.at(0, k)
         # Packing A pays if it is read often, and its own layout is unkind to the caches.
         pack = (columns > 3 * width) & (rows > 32) & (depth > 64) & ((a.across != size) | ((a.down & 511) == 0))
@@ -96,13 +95,13 @@ def routines(dtype: str, copy: Code) -> list[Code]:
             operands = [c.at(done, j), left.at(done, 0), choose(in_panels, right, own_panel)]
             operands += [upcoming, fetched.at(done, j)]
             for vectors, product in enumerate(panels, 1):
-                with code.when((code.minimum(remaining, width) + (lanes - 1)) / lanes == vectors):
+                with code.when(ceil_div(code.minimum(remaining, width), lanes) == vectors):
                     code.call(product, [*operands, rows - done, depth, adding_now])
     return [code, packer, *panels]
 
 
 def cost(dtype: str, rows: V, columns: V, inner: V) -> V:
     """A last panel of one vector takes as long as two would, since each sum waits for the one before."""
-    vectors = (columns + TARGET.lanes(dtype) - 1) // TARGET.lanes(dtype)
+    vectors = ceil_div(columns, TARGET.lanes(dtype))
     waiting = ((vectors % VECTORS == 1) & (ROWS < 8)).cast("int64")
     return inner * (vectors + waiting) * (rows + 3) * 8
